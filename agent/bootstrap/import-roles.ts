@@ -1,7 +1,7 @@
 import { escapeIdentifier, escapeLiteral } from 'pg';
-import { NEVER_GRANTED } from '../postgres/foreign-roles';
-import type { Session } from '../postgres/session';
-import { SUPERUSER } from '../postgres/settings';
+import { SUPERUSER } from '../postgres/config/settings';
+import { NEVER_GRANTED } from '../postgres/sql/inherited-roles';
+import type { Session } from '../postgres/sql/session';
 
 export interface SourceRole {
   readonly name: string;
@@ -14,7 +14,7 @@ export interface SourceRole {
   readonly bypassrls: boolean;
   readonly connectionLimit: number;
   readonly validUntil: string | null;
-  /** The stored verifier. Null if there is none, or it may not be read. */
+  /** The stored password hash. It is null if the role has none, or if the source's login may not read it. */
   readonly password: string | null;
   readonly comment: string | null;
   readonly settings: string[] | null;
@@ -24,7 +24,7 @@ export interface Membership {
   readonly role: string;
   readonly member: string;
   readonly admin: boolean;
-  /** From PostgreSQL 16. */
+  /** `inherit` and `set` are null before PostgreSQL 16. */
   readonly inherit: boolean | null;
   readonly set: boolean | null;
 }
@@ -56,8 +56,10 @@ export async function readRoles(source: Session, signal: AbortSignal): Promise<S
   return { roles, memberships, passwordsReadable };
 }
 
-/** The statements that make the roles here, none of them a superuser, and notes on what differs from the source. */
-export function roleStatements({ roles, memberships, passwordsReadable }: SourceRoles): {
+/**
+ * Builds the statements that create the source's roles, none as a superuser, and notes on what differs from the source.
+ */
+export function buildRoleStatements({ roles, memberships, passwordsReadable }: SourceRoles): {
   statements: string[];
   notes: string[];
 } {
@@ -65,19 +67,19 @@ export function roleStatements({ roles, memberships, passwordsReadable }: Source
   const granted = mergeGrants(memberships).filter(({ member }) => names.has(member));
   const withheld = granted.filter(({ role }) => NEVER_GRANTED.includes(role));
   const statements = [
-    ...roles.flatMap(createRole),
-    ...granted.filter((membership) => !withheld.includes(membership)).map(grant),
+    ...roles.flatMap(buildCreateRole),
+    ...granted.filter((membership) => !withheld.includes(membership)).map(buildGrant),
   ];
-  const note = (about: readonly string[], text: string): string[] =>
-    about.length > 0 ? [`${text}: ${[...new Set(about)].join(', ')}.`] : [];
-  const named = (test: (role: SourceRole) => boolean): string[] => roles.filter(test).map(({ name }) => name);
+  const formatRoleNote = (roleNames: readonly string[], text: string): string[] =>
+    roleNames.length > 0 ? [`${text}: ${[...new Set(roleNames)].join(', ')}.`] : [];
+  const findNames = (test: (role: SourceRole) => boolean): string[] => roles.filter(test).map(({ name }) => name);
   const notes = [
-    ...note(
-      [...named((role) => role.superuser || role.replication), ...withheld.map(({ member }) => member)],
+    ...formatRoleNote(
+      [...findNames((role) => role.superuser || role.replication), ...withheld.map(({ member }) => member)],
       "These roles lost their rights to be superuser, to replicate, or to use the server's files",
     ),
-    ...note(
-      named(({ login, password }) => login && (!passwordsReadable || password?.startsWith('md5') === true)),
+    ...formatRoleNote(
+      findNames(({ login, password }) => login && (!passwordsReadable || password?.startsWith('md5') === true)),
       `These roles need a new password, since theirs ${passwordsReadable ? 'is stored as MD5' : 'could not be read'}`,
     ),
   ];
@@ -85,8 +87,9 @@ export function roleStatements({ roles, memberships, passwordsReadable }: Source
 }
 
 /**
- * From version 16 a role can be granted to a member once by each grantor, and the member has the options of all. Here
- * the superuser is the only grantor, so a second grant would overwrite the first.
+ * Merges repeated grants. From PostgreSQL 16, each grantor can grant a role to the same member, who then has the
+ * options of all grants. In the new cluster the superuser is the only grantor, so a second grant would overwrite the
+ * first.
  */
 function mergeGrants(memberships: readonly Membership[]): Membership[] {
   const merged = new Map<string, Membership>();
@@ -98,7 +101,7 @@ function mergeGrants(memberships: readonly Membership[]): Membership[] {
   return [...merged.values()];
 }
 
-function createRole(role: SourceRole): string[] {
+function buildCreateRole(role: SourceRole): string[] {
   const name = escapeIdentifier(role.name);
   const flags = (['inherit', 'createrole', 'createdb', 'login', 'bypassrls'] as const).map((flag) =>
     role[flag] ? flag : `no${flag}`,
@@ -110,7 +113,8 @@ function createRole(role: SourceRole): string[] {
   ].filter((option) => option !== false);
   const statements = [`create role ${name} ${[...flags, ...options].join(' ')}`];
   if (role.comment !== null) statements.push(`comment on role ${name} is ${escapeLiteral(role.comment)}`);
-  // As they are stored: ALTER ROLE SET would quote a list, such as a search_path, into one element.
+  // The settings are inserted as stored, since ALTER ROLE SET would quote a list, such as a search_path, into one
+  // element.
   if (role.settings?.length) {
     const settings = `array[${role.settings.map(escapeLiteral).join(', ')}]`;
     statements.push(
@@ -120,7 +124,7 @@ function createRole(role: SourceRole): string[] {
   return statements;
 }
 
-function grant({ role, member, admin, inherit, set }: Membership): string {
+function buildGrant({ role, member, admin, inherit, set }: Membership): string {
   const options =
     inherit === null ? (admin ? ['admin option'] : []) : [`admin ${admin}, inherit ${inherit}, set ${set}`];
   return [`grant ${escapeIdentifier(role)} to ${escapeIdentifier(member)}`, ...options].join(' with ');

@@ -1,21 +1,21 @@
 import { getErrorMessage, isConflict } from '../../kube/errors';
 import { PATIENT_TIMEOUT_MS } from '../../kube/retry';
 import type { Command, CommandResult } from '../../lib/api/wire/commands';
-import type { Database } from '../postgres/database';
-import type { Volume } from '../postgres/volume';
+import type { Database } from '../postgres/operations/database';
+import type { Volume } from '../postgres/volume/volume';
 import { WriteFailures } from '../runtime/api-contact';
 import type { Events } from '../runtime/events';
 import { runOutsideFeatures } from '../runtime/feature-scope';
 import { type Log, sparingWarner } from '../runtime/log';
 import type { RecordStore } from './lease';
 import type { Effect, EventReason, Input } from './protocol/io';
-import type { Message, Stored } from './protocol/messages';
+import type { Message, StoredLease } from './protocol/messages';
 import type { State } from './protocol/state';
 import { step } from './protocol/step';
-import { probeLimit, timeoutInForce } from './protocol/timing';
+import { getEffectiveTimeout, getProbeTimeout } from './protocol/timing';
 import type { Watchdog } from './watchdog';
 
-const WARNINGS: readonly EventReason[] = [
+const WARNING_REASONS: readonly EventReason[] = [
   'ConnectionFailed',
   'ForcedFailover',
   'PrimaryFenced',
@@ -32,19 +32,19 @@ export interface RunnerDependencies {
   readonly log: Log;
   send(address: string, message: Message, timeoutMs: number): void;
   route(term: number): void;
-  /** After each step. */
-  stepped(previous: State, state: State): void;
+  /** Called after each step of the protocol. */
+  afterStep(previous: State, state: State): void;
   exit(): void;
 }
 
-/** Runs the protocol on the real clock, and carries out its effects. It decides nothing. */
+/** Runs the protocol on the real clock and carries out its effects. The runner makes no decisions of its own. */
 export class FailoverRunner {
   private readonly warn: (message: string, error: unknown) => void;
   private timer: NodeJS.Timeout | undefined;
   private retired = false;
   private readonly writeFailures = new WriteFailures();
-  /** The writes that have no answer yet. */
-  private readonly unanswered = new Set<Effect & { kind: 'write' }>();
+  /** The writes of the Lease that have not been answered yet. */
+  private readonly pendingWrites = new Set<Effect & { kind: 'write' }>();
 
   constructor(
     private current: State,
@@ -62,7 +62,10 @@ export class FailoverRunner {
     return this.writeFailures.lasting;
   }
 
-  /** For good. To the other members it is as if this agent had hung, and the watchdog's last deadline stands. */
+  /**
+   * Stops the protocol permanently. The other members see an agent that hangs, and the watchdog's last deadline stays
+   * in force.
+   */
   retire(): void {
     this.retired = true;
   }
@@ -79,8 +82,8 @@ export class FailoverRunner {
     if (wakeAt !== Infinity) {
       this.timer = setTimeout(() => this.dispatch({ kind: 'tick' }), Math.ceil(wakeAt - performance.now()));
     }
-    for (const effect of effects) this.carryOut(effect);
-    this.deps.stepped(previous, state);
+    for (const effect of effects) this.runEffect(effect);
+    this.deps.afterStep(previous, state);
     return effects;
   }
 
@@ -92,16 +95,17 @@ export class FailoverRunner {
     return reply.result;
   }
 
-  private carryOut(effect: Effect): void {
+  private runEffect(effect: Effect): void {
     const { deps } = this;
-    const timeout = timeoutInForce(this.current);
+    const timeout = getEffectiveTimeout(this.current);
     switch (effect.kind) {
       case 'watchdog':
         return deps.watchdog.set(effect.at);
       case 'write':
         return void this.write(effect, timeout / 2);
       case 'read':
-        // An answer that takes longer than the timeout would not keep the leader in office.
+        // An answer that takes longer than the failover timeout would come too late to keep the leader from fencing
+        // itself.
         return void this.read(timeout).then((stored) => {
           if (stored) this.dispatch({ kind: 'readDone', sentAt: effect.sentAt });
         });
@@ -118,7 +122,7 @@ export class FailoverRunner {
           .then((outcome) => this.dispatch({ kind: 'outcome', id: effect.id, outcome }));
       case 'probe':
         return void deps.database
-          .probe(probeLimit(this.current))
+          .probe(getProbeTimeout(this.current))
           .then((probe) => this.dispatch({ kind: 'probed', probe }));
       case 'route':
         return deps.route(effect.term);
@@ -126,7 +130,7 @@ export class FailoverRunner {
         return deps.events.record(
           effect.reason,
           effect.message,
-          WARNINGS.includes(effect.reason) ? 'Warning' : 'Normal',
+          WARNING_REASONS.includes(effect.reason) ? 'Warning' : 'Normal',
         );
       case 'reply':
         return;
@@ -136,36 +140,37 @@ export class FailoverRunner {
   }
 
   /**
-   * A write that has no answer after `waitMs` may be on a dead connection, so the protocol is told to try again. It may
-   * also just be slow, so it is left running. Both are a compare-and-swap on one version, and at most one of them lands.
+   * A write that has no answer after `waitMs` may be on a dead connection, so the protocol is told to try again. The
+   * write may also just be slow, so it is left running. Both attempts are a compare-and-swap on the same version, so at
+   * most one succeeds.
    */
   private async write(effect: Effect & { kind: 'write' }, waitMs: number): Promise<void> {
     const { version } = effect.basis;
-    const earlier = [...this.unanswered].filter(({ basis }) => basis.version === version).length;
-    let told = false;
-    const tellFailure = (): void => {
-      if (told) return;
-      told = true;
+    const earlierAttempts = [...this.pendingWrites].filter(({ basis }) => basis.version === version).length;
+    let failureReported = false;
+    const reportFailure = (): void => {
+      if (failureReported) return;
+      failureReported = true;
       this.dispatch({ kind: 'writeFailed', version });
     };
-    // The wait doubles, so that an API server which is slow already does not get ever more requests.
-    const timer = setTimeout(tellFailure, waitMs * 2 ** earlier);
-    this.unanswered.add(effect);
-    const stored = await this.store(effect);
-    this.unanswered.delete(effect);
+    // The wait doubles with each pending attempt, so that a slow API server does not get more and more requests.
+    const timer = setTimeout(reportFailure, waitMs * 2 ** earlierAttempts);
+    this.pendingWrites.add(effect);
+    const stored = await this.sendWrite(effect);
+    this.pendingWrites.delete(effect);
     clearTimeout(timer);
     if (stored) this.dispatch({ kind: 'stored', stored });
-    else tellFailure();
+    else reportFailure();
   }
 
-  private async store({ basis, content }: Effect & { kind: 'write' }): Promise<Stored | undefined> {
+  private async sendWrite({ basis, content }: Effect & { kind: 'write' }): Promise<StoredLease | undefined> {
     try {
       const stored = await this.deps.store.write(basis, content, PATIENT_TIMEOUT_MS);
       this.writeFailures.succeeded();
       return stored;
     } catch (error) {
       if (isConflict(error)) await this.read(PATIENT_TIMEOUT_MS);
-      // A conflict is ordinary if another write came first. With no later version to explain it, it is a fault.
+      // A conflict is normal if another write came first. It counts as an error only if no newer version explains it.
       if (isConflict(error) && this.current.stored?.version !== basis.version) return undefined;
       this.warn('Could not write the Lease', error);
       this.writeFailures.failed(error);
@@ -173,7 +178,7 @@ export class FailoverRunner {
     }
   }
 
-  private async read(timeoutMs: number): Promise<Stored | undefined> {
+  private async read(timeoutMs: number): Promise<StoredLease | undefined> {
     const stored = await this.deps.store.read(timeoutMs).catch((error: unknown) => {
       this.warn('Could not read the Lease', error);
       return undefined;

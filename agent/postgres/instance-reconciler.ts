@@ -2,19 +2,18 @@ import { getErrorMessage } from '../../kube/errors';
 import type { InstanceConfig, RestartRequest } from '../../lib/api/wire/instance-config';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import { getMemberPod } from '../../lib/api/wire/record';
+import { recordOf } from '../failover/protocol/record';
 import type { State } from '../failover/protocol/state';
-import { recordOf } from '../failover/protocol/view';
 import { Sleeper } from '../runtime/cancellable';
 import type { Credentials } from '../runtime/credentials';
-import { demoteForeignRoles } from './foreign-roles';
-import { keepInheritedLogins } from './inherited-logins';
+import { findPendingRestart } from './config/pending-restart';
+import { findPreparedTransactionsError } from './config/prepared-transactions';
+import { getSlotLimitBytes, isSettingOn } from './config/settings';
 import type { Instance } from './instance';
-import { findPendingRestart } from './pending-restart';
-import { findPreparedExcess } from './prepared-transactions';
-import { adoptRoles } from './roles';
-import type { Session } from './session';
-import { isOn, slotLimitBytes } from './settings';
-import { applySlotStep, readSlots, slotName, slotSteps } from './slots';
+import { demoteForeignRoles, keepInheritedLogins } from './sql/inherited-roles';
+import { adoptRoles } from './sql/roles';
+import type { Session } from './sql/session';
+import { applySlotStep, formatSlotName, planSlotSteps, readSlots } from './wal/slots';
 
 const INTERVAL_MS = 5000;
 
@@ -52,14 +51,14 @@ export interface RunningServer {
   readonly pid: number | undefined;
   readonly standby: boolean;
   readonly startedAt: string;
-  /** The reconciler's own, since only a few connections are reserved for the agent. */
+  /** The reconciler's own session. Features share it, because only a few connections are reserved for the agent. */
   readonly session: Session;
 }
 
 export interface ReconcilerDependencies {
-  /** There is none in a replica cluster. */
+  /** Returns the state of the failover protocol, or undefined in a replica cluster. */
   getState(): State | undefined;
-  /** Called again and again, for as long as the server that the request names is running. */
+  /** Is called in every round, for as long as the server that the request names is running. */
   onRestartRequest(request: RestartRequest): void;
   onConfigured(): void;
   reconcileFeatures(server: RunningServer): Promise<void>;
@@ -68,22 +67,25 @@ export interface ReconcilerDependencies {
 /** Runs a task with a time limit, and logs its failure unless the server has stopped. */
 export async function attemptTask(
   { server, log }: Instance,
-  what: string,
+  description: string,
   task: (signal: AbortSignal) => Promise<void>,
 ): Promise<void> {
   try {
     await task(AbortSignal.timeout(30_000));
   } catch (error) {
-    if (server.ready) log.warn({ error: getErrorMessage(error) }, `Could not ${what}`);
+    if (server.ready) log.warn({ error: getErrorMessage(error) }, `Could not ${description}`);
   }
 }
 
-/** Keeps what no invariant of failover rests on: the configuration, inherited roles, and slots. */
+/**
+ * Periodically reconciles what the safety of failover does not depend on: the configuration, inherited roles, and
+ * replication slots.
+ */
 export class InstanceReconciler {
   private readonly session: Session;
   private readonly sleeper = new Sleeper();
   private observed: ServerFacts = { generation: 0, pendingRestart: [] };
-  private wanted: { config: InstanceConfig; credentials: Credentials } | undefined;
+  private desired: { config: InstanceConfig; credentials: Credentials } | undefined;
 
   constructor(
     private readonly instance: Instance,
@@ -92,7 +94,10 @@ export class InstanceReconciler {
     this.session = instance.newSession();
   }
 
-  /** A refusal shows at once, so that the controller hears of it before this instance is ready again. */
+  /**
+   * A refused configuration is reported at once, so that the controller learns of it before this instance is ready
+   * again.
+   */
   get facts(): ServerFacts {
     const { spec, featureError } = this.instance.configuration;
     const refusal = spec.refusal ?? featureError;
@@ -100,7 +105,7 @@ export class InstanceReconciler {
   }
 
   configure(config: InstanceConfig, credentials: Credentials): void {
-    this.wanted = { config, credentials };
+    this.desired = { config, credentials };
     this.soon();
   }
 
@@ -113,7 +118,7 @@ export class InstanceReconciler {
     while (await this.sleeper.sleep(INTERVAL_MS, stop)) {
       await attemptTask(instance, 'configure PostgreSQL', () => this.applyConfiguration());
       if (instance.server.ready)
-        await attemptTask(instance, 'look after PostgreSQL', (signal) => this.lookAfter(signal));
+        await attemptTask(instance, 'look after PostgreSQL', (signal) => this.reconcileServer(signal));
     }
     this.session.close();
   }
@@ -121,51 +126,51 @@ export class InstanceReconciler {
   private async applyConfiguration(): Promise<void> {
     const { config, credentials, featureError } = this.instance.configuration;
     // A feature whose parameters have failed is asked again in each round.
-    const wanted = this.wanted ?? (featureError === undefined ? undefined : { config, credentials });
-    if (!wanted) return;
-    await this.instance.configuration.update(wanted.config, wanted.credentials);
+    const desired = this.desired ?? (featureError === undefined ? undefined : { config, credentials });
+    if (!desired) return;
+    await this.instance.configuration.update(desired.config, desired.credentials);
     this.instance.server.reload();
-    this.instance.log.debug({ generation: wanted.config.generation }, 'Wrote the configuration of PostgreSQL');
+    this.instance.log.debug({ generation: desired.config.generation }, 'Wrote the configuration of PostgreSQL');
     this.deps.onConfigured();
-    // A new session starts after the reload, and so sees its result.
+    // The next query opens a new session, which starts after the reload and so sees the new settings.
     this.session.close();
-    if (this.wanted === wanted) this.wanted = undefined;
+    if (this.desired === desired) this.desired = undefined;
   }
 
-  private async lookAfter(signal: AbortSignal): Promise<void> {
+  private async reconcileServer(signal: AbortSignal): Promise<void> {
     const { session } = this;
     const { configuration } = this.instance;
     const server = await session.row<ServerRow>(SERVER_QUERY, signal);
     const { pid } = this.instance.server;
-    await attemptTask(this.instance, 'keep the slots', () => this.keepSlots(server, signal));
+    await attemptTask(this.instance, 'keep the slots', () => this.reconcileSlots(server, signal));
     try {
-      if (!server.standby) await this.keepRoles(signal);
+      if (!server.standby) await this.reconcileRoles(signal);
     } finally {
       await this.deps.reconcileFeatures({ pid, standby: server.standby, startedAt: server.startedAt, session });
     }
-    // Replay pauses when the primary has raised a setting that standbys must match. Going on ends the server, which
-    // then starts with the higher value.
+    // Replay pauses when the primary has raised a setting that standbys must match. Resuming replay ends the server,
+    // which then starts with the higher value.
     if (server.paused) await session.query('select pg_wal_replay_resume()', signal);
     const pending = await findPendingRestart(this.instance, session, signal);
-    const excess = await findPreparedExcess(this.instance, pending.pendingRestart, session, signal);
-    // A server that was started meanwhile has proven nothing yet.
+    const preparedError = await findPreparedTransactionsError(this.instance, pending.pendingRestart, session, signal);
+    // If the server was restarted during this round, nothing shows yet that its parameters work.
     if (this.instance.server.pid !== pid) return;
-    await configuration.spec.prove(pending.pendingRestart.length > 0);
+    await configuration.spec.recordSuccess(pending.pendingRestart.length > 0);
     this.observed = {
       version: server.version,
       startedAt: server.startedAt,
       generation: configuration.config.generation,
       ...pending,
-      readOnly: isOn(configuration.spec.inForce, 'default_transaction_read_only') || undefined,
-      configurationError: excess,
+      readOnly: isSettingOn(configuration.spec.inForce, 'default_transaction_read_only') || undefined,
+      configurationError: preparedError,
       certificates: configuration.credentials.certificatesDigest,
     };
     const { restart } = configuration.config;
-    if (restart?.startedAt === server.startedAt && excess === undefined) this.deps.onRestartRequest(restart);
+    if (restart?.startedAt === server.startedAt && preparedError === undefined) this.deps.onRestartRequest(restart);
   }
 
-  /** A standby cluster that was promoted has only the roles and databases of its source. */
-  private async keepRoles(signal: AbortSignal): Promise<void> {
+  /** A promoted replica cluster has only the roles and databases of its source, so they are adapted once. */
+  private async reconcileRoles(signal: AbortSignal): Promise<void> {
     const { volume, configuration } = this.instance;
     const { appPassword } = configuration.credentials;
     if (await volume.hasForeignRoles()) {
@@ -177,19 +182,19 @@ export class InstanceReconciler {
     }
   }
 
-  private async keepSlots({ standby, position, redo }: ServerRow, signal: AbortSignal): Promise<void> {
+  private async reconcileSlots({ standby, position, redo }: ServerRow, signal: AbortSignal): Promise<void> {
     const state = this.deps.getState();
     if (!state) return;
     const { stored, source, me } = state;
     const record = recordOf(stored);
     if (!record) return;
-    const flushedBy = (id: string): number | undefined =>
+    const getFlushedLsn = (id: string): number | undefined =>
       id === record.candidate ? source?.position : source?.progress[id]?.flushed;
     const others = record.members.filter(({ id }) => id !== me.id);
-    const peers = new Map(others.map(({ id }) => [slotName(getMemberPod(id)), flushedBy(id)]));
-    const limitBytes = slotLimitBytes(this.instance.configuration.config);
+    const peers = new Map(others.map(({ id }) => [formatSlotName(getMemberPod(id)), getFlushedLsn(id)]));
+    const limitBytes = getSlotLimitBytes(this.instance.configuration.config);
     const slots = await readSlots(this.session, signal);
-    for (const step of slotSteps({ slots, peers, standby, position, redo, limitBytes })) {
+    for (const step of planSlotSteps({ slots, peers, standby, position, redo, limitBytes })) {
       await applySlotStep(this.session, step, signal);
     }
   }

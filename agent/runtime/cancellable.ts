@@ -3,20 +3,20 @@ import { pause } from '../../kube/retry';
 const POLL_MS = 200;
 
 /**
- * Runs work with a signal that aborts when `outer` does, or soon after `isOff` has become true.
+ * Runs work with a signal that aborts when `outer` does, or soon after `isCancelled` returns true.
  *
- * @param reason What the signal aborts with in the second case.
+ * @param reason The signal's abort reason in the second case.
  */
 export async function cancellable<T>(
   outer: AbortSignal,
-  isOff: () => boolean,
+  isCancelled: () => boolean,
   work: (signal: AbortSignal) => Promise<T>,
   reason?: Error,
 ): Promise<T> {
-  const off = new AbortController();
-  const watch = setInterval(() => isOff() && off.abort(reason), POLL_MS);
+  const cancel = new AbortController();
+  const watch = setInterval(() => isCancelled() && cancel.abort(reason), POLL_MS);
   try {
-    return await work(AbortSignal.any([outer, off.signal]));
+    return await work(AbortSignal.any([outer, cancel.signal]));
   } finally {
     clearInterval(watch);
   }

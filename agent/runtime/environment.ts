@@ -1,52 +1,54 @@
 import path from 'node:path';
 import type { AgentEnvironment } from '../../lib/api/wire/instance';
 
+/** What the agent learns from the environment variables that the controller sets on its pod. */
 export interface Environment {
   readonly pod: string;
   readonly namespace: string;
   readonly cluster: string;
   readonly address: string;
-  /** Undefined stands for every interface. */
+  /** Undefined means that the pod listens on every interface. */
   readonly listenAddress: string | undefined;
   readonly volumeDir: string;
   readonly dataDir: string;
   readonly runDir: string;
   readonly memoryBytes: number;
-  /** Shared with the exporter, in a pod that has one. */
+  /** The folder that is shared with the exporter, if the pod has an exporter. */
   readonly exporterDir?: string;
-  /** Undefined stands for the configuration's. */
+  /** PostgreSQL's port. If this is undefined, the port of the instance configuration is used. */
   readonly port?: number;
 }
 
-/** What a pooler's pod is told. */
+/** The part of the environment that a pooler's pod gets. */
 export type PoolerEnvironment = Pick<Environment, 'namespace' | 'cluster' | 'listenAddress' | 'runDir'>;
 
-function required(env: NodeJS.ProcessEnv, name: keyof AgentEnvironment): string {
+function readRequired(env: NodeJS.ProcessEnv, name: keyof AgentEnvironment): string {
   const value = env[name];
   if (!value) throw new Error(`The environment variable ${name} is not set. The controller sets it on every pod.`);
   return value;
 }
 
 export function readPoolerEnvironment(env: NodeJS.ProcessEnv): PoolerEnvironment {
-  const listenAddress = required(env, 'HOWDAH_LISTEN_ADDRESS');
+  const listenAddress = readRequired(env, 'HOWDAH_LISTEN_ADDRESS');
   return {
-    namespace: required(env, 'POD_NAMESPACE'),
-    cluster: required(env, 'HOWDAH_CLUSTER'),
+    namespace: readRequired(env, 'POD_NAMESPACE'),
+    cluster: readRequired(env, 'HOWDAH_CLUSTER'),
     listenAddress: listenAddress === '0.0.0.0' ? undefined : listenAddress,
-    runDir: required(env, 'HOWDAH_RUN_DIR'),
+    runDir: readRequired(env, 'HOWDAH_RUN_DIR'),
   };
 }
 
 export function readEnvironment(env: NodeJS.ProcessEnv): Environment {
-  const need = (name: keyof AgentEnvironment): string => required(env, name);
+  const read = (name: keyof AgentEnvironment): string => readRequired(env, name);
   return {
     ...readPoolerEnvironment(env),
-    pod: need('POD_NAME'),
-    address: need('POD_IP'),
-    volumeDir: need('HOWDAH_VOLUME_DIR'),
-    // Not the mount itself, whose owner and mode PostgreSQL would refuse, and which may hold lost+found.
-    dataDir: path.join(need('HOWDAH_VOLUME_DIR'), 'pgdata'),
-    memoryBytes: Number(need('HOWDAH_MEMORY_BYTES')),
+    pod: read('POD_NAME'),
+    address: read('POD_IP'),
+    volumeDir: read('HOWDAH_VOLUME_DIR'),
+    // The data is in a subfolder, because PostgreSQL would refuse the mount's owner and mode, and it may hold
+    // lost+found.
+    dataDir: path.join(read('HOWDAH_VOLUME_DIR'), 'pgdata'),
+    memoryBytes: Number(read('HOWDAH_MEMORY_BYTES')),
     exporterDir: env.HOWDAH_EXPORTER_DIR,
     port: env.HOWDAH_PORT ? Number(env.HOWDAH_PORT) : undefined,
   };

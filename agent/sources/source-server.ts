@@ -5,29 +5,28 @@ import { checkServerIdentity, type ConnectionOptions } from 'node:tls';
 import { Client, type ClientConfig } from 'pg';
 import { getErrorMessage } from '../../kube/errors';
 import type { ServerSource } from '../../lib/api/wire/sources';
-import { formatConninfo } from '../postgres/conninfo';
-import { Session } from '../postgres/session';
-import { SUPERUSER } from '../postgres/settings';
+import { SUPERUSER } from '../postgres/config/settings';
+import { formatConninfo, Session } from '../postgres/sql/session';
 import { replaceFile } from '../runtime/files';
-import { BlockedError } from '../store/blocked-error';
+import { BlockedError } from '../store/errors';
 
 const TLS_FILES = { sslrootcert: 'ca.crt', sslcert: 'tls.crt', sslkey: 'tls.key' };
 
-/** Somebody else's PostgreSQL, and how to log in to it. */
+/** An external PostgreSQL server that a cluster imports or follows, with the credentials to log in to it. */
 export class SourceServer {
   readonly address: string;
   private readonly sslMode: NonNullable<ServerSource['sslMode']>;
   private readonly user: string;
 
-  /** @param login The keys of the source's Secret. */
+  /** @param login The contents of the source's Secret, by key. */
   constructor(
     private readonly source: ServerSource,
     private readonly login: Readonly<Record<string, string>>,
     private readonly runDir: string,
   ) {
     const { host, port, credentialsSecret, sslMode } = source;
-    const refuse = (fault: string): never => {
-      throw new BlockedError('CredentialsInvalid', `The Secret ${credentialsSecret} ${fault}.`);
+    const refuse = (problem: string): never => {
+      throw new BlockedError('CredentialsInvalid', `The Secret ${credentialsSecret} ${problem}.`);
     };
     this.address = `${host}:${port}`;
     this.sslMode = sslMode ?? (login['ca.crt'] ? 'verify-full' : 'require');
@@ -37,28 +36,33 @@ export class SourceServer {
     if (this.sslMode.startsWith('verify') && !login['ca.crt']) refuse(`needs ca.crt, for sslMode ${this.sslMode}`);
   }
 
-  conninfo(more: Readonly<Record<string, string>> = {}): string {
-    return formatConninfo(this.libpqOptions(more));
+  conninfo(extraOptions: Readonly<Record<string, string>> = {}): string {
+    return formatConninfo(this.prepareLibpqOptions(extraOptions));
   }
 
-  /** It writes the files that it names, so the password is in no command line and no setting. */
-  libpqOptions(more: Readonly<Record<string, string>>): Record<string, string | number> {
+  /**
+   * Returns libpq's options, and writes the files that they name. So the password appears in no command line or
+   * setting.
+   */
+  prepareLibpqOptions(extraOptions: Readonly<Record<string, string>>): Record<string, string | number> {
     const folder = path.join(this.runDir, 'source');
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    const file = (name: string, text: string): string => {
+    const writeSecretFile = (name: string, text: string): string => {
       replaceFile(path.join(folder, name), text);
       return path.join(folder, name);
     };
     const tls = Object.entries(TLS_FILES).flatMap(([option, key]) => {
       const text = this.login[key];
-      // Given an authority, libpq would verify although only `require` was asked for.
-      return text && (option !== 'sslrootcert' || this.sslMode.startsWith('verify')) ? [[option, file(key, text)]] : [];
+      // Given a CA, libpq would verify the certificate even with sslmode `require`.
+      return text && (option !== 'sslrootcert' || this.sslMode.startsWith('verify'))
+        ? [[option, writeSecretFile(key, text)]]
+        : [];
     });
     return {
       host: this.source.host,
       port: this.source.port,
       user: this.user,
-      passfile: file('passfile', `*:*:*:*:${(this.login.password ?? '').replace(/[:\\]/g, '\\$&')}\n`),
+      passfile: writeSecretFile('passfile', `*:*:*:*:${(this.login.password ?? '').replace(/[:\\]/g, '\\$&')}\n`),
       sslmode: this.sslMode,
       ...(Object.fromEntries(tls) as Record<string, string>),
       gssencmode: 'disable',
@@ -66,18 +70,18 @@ export class SourceServer {
       keepalives_idle: 10,
       keepalives_interval: 5,
       keepalives_count: 6,
-      ...more,
+      ...extraOptions,
     };
   }
 
-  /** Runs work on a connection of its own. */
+  /** Runs `work` on a new connection, and closes the connection afterwards. */
   async within<T>(database: string, signal: AbortSignal, work: (session: Session) => Promise<T>): Promise<T> {
-    // The agent's own options include some that only a superuser may set.
+    // These replace the agent's usual options, some of which only a superuser may set.
     const options = '-c search_path=pg_catalog -c statement_timeout=0 -c idle_in_transaction_session_timeout=0';
-    const session = new Session(() => ({ ...this.clientConfig(), database, options }), false);
+    const session = new Session(() => ({ ...this.buildClientConfig(), database, options }), false);
     try {
       await session.query('select', signal).catch((error: unknown) => {
-        throw this.unreachable(getErrorMessage(error));
+        throw this.buildConnectionError(getErrorMessage(error));
       });
       return await work(session);
     } finally {
@@ -85,41 +89,44 @@ export class SourceServer {
     }
   }
 
-  /** For commands of the physical replication protocol. It is not connected yet. */
-  replicationClient(options: string): Client {
+  /** Creates a client for commands of the physical replication protocol. The caller connects it. */
+  createReplicationClient(options: string): Client {
     // The driver knows `replication`, though its types do not.
-    const config = { ...this.clientConfig(), replication: 'true', application_name: 'howdah-agent', options };
+    const config = { ...this.buildClientConfig(), replication: 'true', application_name: 'howdah-agent', options };
     return new Client({ ...config, query_timeout: 10_000 });
   }
 
-  /** The database to read the server's catalogs in. */
+  /** The database in which the server's shared catalogs are read. */
   get firstDatabase(): string {
     return this.login.dbname ?? 'postgres';
   }
 
-  unreachable(why: string): BlockedError {
-    const refused = /authentication failed|pg_hba\.conf|permission denied|must be superuser|does not exist/.test(why);
+  buildConnectionError(cause: string): BlockedError {
+    const refused = /authentication failed|pg_hba\.conf|permission denied|must be superuser|does not exist/.test(cause);
     const [reason, advice] = refused
       ? ['SourceRefusesLogin', `Check the Secret ${this.source.credentialsSecret}, and the role's rights there.`]
       : ['SourceUnreachable', "Check the address, sslMode, and the tenant's network rules."];
-    return new BlockedError(reason, `Cannot connect to ${this.address}: ${why.replace(/\s+/g, ' ').trim()}. ${advice}`);
+    return new BlockedError(
+      reason,
+      `Cannot connect to ${this.address}: ${cause.replace(/\s+/g, ' ').trim()}. ${advice}`,
+    );
   }
 
-  private clientConfig(): ClientConfig {
+  private buildClientConfig(): ClientConfig {
     const { host, port } = this.source;
     return {
       host,
       port,
       user: this.user,
       password: this.login.password,
-      ssl: this.tls(),
+      ssl: this.buildTlsOptions(),
       connectionTimeoutMillis: 10_000,
       keepAlive: true,
       keepAliveInitialDelayMillis: 10_000,
     };
   }
 
-  private tls(): ConnectionOptions | false {
+  private buildTlsOptions(): ConnectionOptions | false {
     const { sslMode, login } = this;
     const { host } = this.source;
     if (sslMode === 'disable') return false;

@@ -6,11 +6,15 @@ import type { Tenant } from '../../lib/api/v1/tenant/kind';
 import type { AccessProblem } from '../../lib/api/wire/access';
 import type { Login } from '../../lib/api/wire/logins';
 import { type Cache, findOwnerKey } from '../runtime';
-import { readIntact, readSecret } from './secrets';
-import { childMetadata as tenantChildMetadata } from './tenant-metadata';
+import { readSecretValue, readUneditedSecret } from './secrets';
+import { buildTenantChildMetadata } from './tenant-metadata';
 
-/** Why the client's side does not agree, if it does not. */
-export function objection(tenant: Tenant | undefined, client: string, provider: string): AccessProblem | undefined {
+/** Returns why the client's tenant has not agreed to the access, or `undefined` if it has. */
+export function findConsentProblem(
+  tenant: Tenant | undefined,
+  client: string,
+  provider: string,
+): AccessProblem | undefined {
   if (!tenant || tenant.metadata.deletionTimestamp) {
     return { reason: 'NoSuchTenant', message: `${client} is not a tenant. Declare it, or correct spec.clients.` };
   }
@@ -19,7 +23,7 @@ export function objection(tenant: Tenant | undefined, client: string, provider: 
   return { reason: 'NotAllowedByTenant', message };
 }
 
-/** The copy for a client. There is none while the role's Secret is missing or edited, or is somebody else's. */
+/** Builds a client's copy of a role's Secret, unless that Secret is missing, edited or somebody else's. */
 export function buildClientSecret(
   { metadata: { name, namespace = '' } }: Pick<Cluster, 'metadata'>,
   client: Pick<ClientSpec, 'namespace' | 'role'>,
@@ -27,13 +31,17 @@ export function buildClientSecret(
 ): Secret | undefined {
   const source = secrets.get({ name: roleSecretName(name, client.role), namespace });
   const owner = source && findOwnerKey(source, clusterKind.kind);
-  if (owner?.name !== name || !publishedLogin(source, client.role)) return undefined;
-  const metadata = tenantChildMetadata(client.namespace, clientSecretName(namespace, name, client.role));
+  if (owner?.name !== name || !readPublishedLogin(source, client.role)) return undefined;
+  const metadata = buildTenantChildMetadata(client.namespace, clientSecretName(namespace, name, client.role));
   return { metadata, data: source?.data };
 }
 
-/** `undefined` if the Secret is gone, edited, or that of another role whose name yields the same. */
-export function publishedLogin(secret: Secret | undefined, role: string): Pick<Login, 'name' | 'password'> | undefined {
-  const [name, password] = [readSecret(secret, 'username'), readIntact(secret, 'password')];
+/** Returns `undefined` if the Secret is gone or edited, or belongs to another role that has the same Secret name. */
+export function readPublishedLogin(
+  secret: Secret | undefined,
+  role: string,
+): Pick<Login, 'name' | 'password'> | undefined {
+  const name = readSecretValue(secret, 'username');
+  const password = readUneditedSecret(secret, 'password');
   return password && (name === role || name === alternateLogin(role)) ? { name, password } : undefined;
 }

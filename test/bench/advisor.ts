@@ -15,7 +15,9 @@ const TARGET_PERCENT = 90;
 /** The advisor sees one run, and is measured on another, with other values. */
 const SEEDS = { warmUp: 1, seen: 3, measured: 10 };
 const WARM_UP = 3;
-/** The two indexed ways take so many turns, so that a change in the machine's speed falls on both. */
+/**
+ * The two indexed databases are measured in alternating turns, so that a change in the machine's speed affects both.
+ */
 const TURNS = 10;
 
 interface Workload {
@@ -24,11 +26,11 @@ interface Workload {
   readonly count: number;
   readonly wellChosen: readonly string[];
   load(db: Database, database: string): Promise<void>;
-  /** The mean milliseconds of so many units. */
+  /** Runs `count` units of the workload, and returns the mean milliseconds for one. */
   run(db: Database, database: string, count: number, seed: number): Promise<number>;
 }
 
-interface Way {
+interface Measurement {
   readonly ms: number;
   readonly indexes: number;
   readonly bytes: number;
@@ -52,7 +54,7 @@ export async function run(args: string[]): Promise<Report> {
     ...results.map(cell),
     target,
   ];
-  const way = ({ ms, indexes, bytes }: Way): string =>
+  const way = ({ ms, indexes, bytes }: Measurement): string =>
     `${ms.toFixed(2)} ms${indexes > 0 ? ` (${indexes}, ${(bytes / 2 ** 20).toFixed(0)} MiB)` : ''}`;
   const table = markdownTable([
     row('Mean time (indexes added, their size)', ({ name, unit }) => `${name}, ${unit}`, 'Target'),
@@ -77,7 +79,7 @@ async function measure(db: Database, workloads: readonly Workload[]) {
     workload: Workload,
     database: string,
     indexes: readonly string[],
-  ): Promise<Omit<Way, 'ms'>> => {
+  ): Promise<Omit<Measurement, 'ms'>> => {
     const bytes = async (): Promise<number> => {
       const sql = `select coalesce(sum(pg_relation_size(indexrelid)), 0) as bytes from pg_stat_user_indexes`;
       return Number((await db.query(sql, 'rw', { database }))[0].bytes);
@@ -92,7 +94,8 @@ async function measure(db: Database, workloads: readonly Workload[]) {
 
   const baselines = [];
   for (const workload of workloads) {
-    const [bare, indexed] = [workload.name, `${workload.name}_indexed`];
+    const bare = workload.name;
+    const indexed = `${workload.name}_indexed`;
     await Promise.all([bare, indexed].map((database) => workload.load(db, database)));
     const none = {
       ...(await prepare(workload, bare, [])),
@@ -106,7 +109,7 @@ async function measure(db: Database, workloads: readonly Workload[]) {
   const advice: AdviceReport = await howdah('advise', db, '--refresh');
   const analysisSeconds = (performance.now() - since) / 1000;
   if (!advice.ready) throw new Error(`The advisor has no advice: ${advice.message}`);
-  // Either would make "no recommendation" for the indexed databases say nothing.
+  // In either of these cases, having no recommendation for the indexed databases would prove nothing.
   if (advice.skippedStatements !== 0) throw new Error(`The advisor skipped ${advice.skippedStatements} statements.`);
   if (advice.recommendations?.length === MAX_ADVICE) throw new Error('The list of recommendations may be cut short.');
   const ddlFor = (name: string): string[] =>
@@ -137,13 +140,13 @@ async function measure(db: Database, workloads: readonly Workload[]) {
   return results;
 }
 
-async function connected<T>(db: Database, database: string, work: (client: Client) => Promise<T>): Promise<T> {
+async function withConnection<T>(db: Database, database: string, work: (client: Client) => Promise<T>): Promise<T> {
   const client = await db.connect('rw', { database, query_timeout: 600_000 });
   return work(client).finally(() => client.end());
 }
 
 function execute(db: Database, database: string, statements: readonly string[]): Promise<void> {
-  return connected(db, database, async (client) => {
+  return withConnection(db, database, async (client) => {
     for (const statement of statements) await client.query(statement);
   });
 }
@@ -160,7 +163,7 @@ function pgbench(size: number): Workload {
     unit: 'a transaction',
     count: 100,
     wellChosen: PGBENCH_INDEXES,
-    // Every step of the initialization but the keys.
+    // This runs every step of pgbench's initialization except creating the primary keys.
     load: async (db, database) => void (await program(db, database, '-i', '-IdtGv', `-s${Math.round(10 * size)}`)),
     run: async (db, database, count, seed) => {
       const output = await program(db, database, '-n', `-t${count}`, `--random-seed=${seed}`);
@@ -180,7 +183,7 @@ function shop(size: number): Workload {
     wellChosen: SHOP_INDEXES,
     load: (db, database) => execute(db, database, shopTables(rows)),
     run: (db, database, count, seed) =>
-      connected(db, database, async (client) => {
+      withConnection(db, database, async (client) => {
         let state = seed * 7919;
         const pick = (most: number): number => 1 + ((state = (state * 48_271) % 2_147_483_647) % most);
         const since = performance.now();

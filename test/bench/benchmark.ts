@@ -1,8 +1,8 @@
 export interface Report {
-  /** For `--json`. */
+  /** The numbers that `--json` prints. */
   readonly figures: object;
   readonly text: string;
-  /** False when a promise was broken. A missed target is only reported. */
+  /** False if a guarantee was broken, which fails the run. A missed target is only reported. */
   readonly sound: boolean;
 }
 
@@ -10,6 +10,9 @@ export interface Report {
 export interface Benchmark {
   run(args: string[]): Promise<Report>;
 }
+
+/** How many times the CPU time per database may rise from one size to the next, while growth still counts as linear. */
+export const MAX_GROWTH = 1.5;
 
 export function progress(line: string): void {
   console.error(line);

@@ -1,12 +1,12 @@
 import { parseArgs } from 'node:util';
-import { auditBank, fillBank, startBanking } from '../chaos/bank';
 import { type ChaosResult, loseCommits, runChaos } from '../chaos/chaos';
-import { FAULTS } from '../chaos/nemesis';
+import { FAULTS } from '../chaos/faults';
 import { Operations } from '../chaos/operations';
+import { checkPgbenchSums, initializePgbench, startPgbench } from '../chaos/pgbench';
 import { Random } from '../chaos/random';
 import { type Restored, restoreToRandomMoment } from '../chaos/restores';
 import { CREATE_LEDGER } from '../chaos/writers';
-import { backedUp } from '../support/backups';
+import { specWithBackups } from '../support/backups';
 import { markdownTable, progress, type Report } from './benchmark';
 import { withDatabase } from './databases';
 
@@ -18,20 +18,23 @@ const OPTIONS = {
   restores: { type: 'string', default: '5' },
 } as const;
 
-/** The synchronous cluster has all that one in production has: data, load, backups, a pooler and work under way. */
+/**
+ * Runs the faults on a synchronous cluster like one in production, with data, load, backups, a pooler and operations
+ * under way.
+ */
 function runInProduction(seed: number, faults: number, megabytes: number, restores: number) {
-  const spec = backedUp({ archiveTimeout: '10s' }, { version: '14', pooler: { instances: 2 } });
+  const spec = specWithBackups({ archiveTimeout: '10s' }, { version: '14', pooler: { instances: 2 } });
   return withDatabase(spec, async (db) => {
     progress(`Loading ${megabytes} MB`);
-    await fillBank(db, megabytes);
+    await initializePgbench(db, megabytes);
     await db.query(CREATE_LEDGER);
     const operations = new Operations(db);
     await operations.openWindow();
-    const stopBanking = startBanking(db);
-    const chaos = await runChaos(db, { seed, faults, operations, log: progress }).finally(stopBanking);
+    const stopPgbench = startPgbench(db);
+    const chaos = await runChaos(db, { seed, faults, operations, log: progress }).finally(stopPgbench);
     progress(`${chaos.lost.length} of ${chaos.acknowledged} acknowledged commits are lost`);
     await operations.closeWindow();
-    const bank = await auditBank(db);
+    const bank = await checkPgbenchSums(db);
 
     const random = new Random(`restores ${seed}`);
     const restored: Restored[] = [];
@@ -56,7 +59,7 @@ export async function run(args: string[]): Promise<Report> {
   const [seed, faults, megabytes, restores, asynchronousFaults] = numbers;
 
   const { chaos, bank, restored } = await runInProduction(seed, faults, megabytes, restores);
-  // Here only the fence keeps two primaries apart, and the checker has losses to find.
+  // In an asynchronous cluster only fencing keeps two primaries apart, and the checker has real losses to find.
   progress('The same on an asynchronous cluster');
   const [control, unsynced] = await withDatabase(
     { highAvailability: { synchronousReplication: false } },

@@ -6,8 +6,8 @@ import { hasDatabaseStarted, parseLeaseRecord, parsePodReport } from '../../lib/
 import { client } from '../support/client';
 import { Clusters, Database } from '../support/database';
 import { eventually } from '../support/eventually';
-import { freePort } from '../support/free-port';
-import { whole } from '../support/instances';
+import { findFreePort } from '../support/free-port';
+import { untilHealthy } from '../support/instances';
 import { uniqueName } from '../support/namespaces';
 import { markdownTable, median, progress, type Report } from './benchmark';
 import { withPlainPostgres } from './plain-postgres';
@@ -15,7 +15,7 @@ import { withPlainPostgres } from './plain-postgres';
 const VERSION = '16';
 const TARGET_RATIO = 2;
 
-/** In the order in which they are reached. */
+/** The milestones of a new cluster, in the order in which it reaches them. */
 const MILESTONES = {
   pods: 'The three pods exist',
   scheduled: 'Kubernetes has bound their volumes and scheduled them',
@@ -36,11 +36,13 @@ export async function run(args: string[]): Promise<Report> {
   if (!Number.isInteger(runs) || runs < 1) throw new Error('--runs takes a whole number above 0.');
   const namespace = uniqueName('bench');
   await client.create(Namespace, { metadata: { name: namespace } });
-  const [ours, scripted]: [Timeline[], number[]] = [[], []];
+  const ours: Timeline[] = [];
+  const scripted: number[] = [];
   try {
     // Round 0 is not counted: it would include fetching the programs, and reading them from disk.
     for (let round = 0; round <= runs; round++) {
-      const [seconds, timeline] = [await timeScript(), await timeCluster(new Database(namespace, `db${round}`))];
+      const seconds = await timeScript();
+      const timeline = await timeCluster(new Database(namespace, `db${round}`));
       progress(JSON.stringify({ round, script: seconds, ...timeline }));
       if (round === 0) continue;
       scripted.push(seconds);
@@ -63,14 +65,19 @@ export async function run(args: string[]): Promise<Report> {
   return { figures: { ratio, howdah: ours, script: scripted }, text: `${table}\n\n${verdict}`, sound: true };
 }
 
-/** Watches, so that no poll adds to the time or takes a core from what it measures. */
+/**
+ * Times the creation of a cluster. It uses watches, because polling would add to the time and take CPU from the
+ * cluster.
+ */
 async function timeCluster(db: Database): Promise<Timeline> {
-  const mirror = <T extends KubeObject>(resource: Resource<T>): Informer<T> =>
+  const createInformer = <T extends KubeObject>(resource: Resource<T>): Informer<T> =>
     new Informer(client, resource, { namespace: db.namespace });
-  const [clusters, pods, leases] = [mirror(Clusters), mirror(Pod), mirror(Lease)];
+  const clusters = createInformer(Clusters);
+  const pods = createInformer(Pod);
+  const leases = createInformer(Lease);
   const reached: Partial<Timeline> = {};
   let since = NaN;
-  function look(): void {
+  function recordMilestones(): void {
     const instances = [0, 1, 2].flatMap((at) => pods.get({ ...db.key, name: `${db.name}-${at}` }) ?? []);
     const record = parseLeaseRecord(leases.get(db.key));
     const now: Record<Milestone, unknown> = {
@@ -88,7 +95,7 @@ async function timeCluster(db: Database): Promise<Timeline> {
     }
   }
   try {
-    for (const each of [clusters, pods, leases]) each.onChange(look);
+    for (const each of [clusters, pods, leases]) each.onChange(recordMilestones);
     await Promise.all([clusters.start(), pods.start(), leases.start()]);
     since = performance.now();
     await db.declare({
@@ -108,15 +115,18 @@ async function timeCluster(db: Database): Promise<Timeline> {
   } finally {
     for (const each of [clusters, pods, leases]) each.stop();
   }
-  await whole(db);
+  await untilHealthy(db);
   await db.query('create table proof ()');
   await db.remove();
   return reached as Timeline;
 }
 
-/** The least that ends in the same place: both standbys are copied at once, and it has no TLS, pods or API to wait for. */
+/**
+ * Times the shortest script that gives the same three servers. It copies both standbys at once, and has no TLS, pods or
+ * API server to wait for.
+ */
 async function timeScript(): Promise<number> {
-  const [primary, ...standbys] = [await freePort(), await freePort(), await freePort()];
+  const [primary, ...standbys] = [await findFreePort(), await findFreePort(), await findFreePort()];
   const script = `
     export PGHOST=127.0.0.1 PGPORT=${primary} PGUSER=postgres
     initdb -D primary -U postgres --auth=trust --data-checksums --encoding=UTF8 --locale=C --lc-ctype=C.UTF-8

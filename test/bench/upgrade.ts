@@ -1,15 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { type Acknowledgement, checkHistory, longestGap } from '../chaos/history';
-import { CREATE_LEDGER, loginOf, storedIds, Writers } from '../chaos/writers';
-import { onEach } from '../support/changes';
+import { CREATE_LEDGER, readLogin, readStoredIds, Writers } from '../chaos/writers';
 import type { Database } from '../support/database';
 import { howdah } from '../support/howdah';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
+import { queryEachInstance } from '../support/rollouts';
 import { markdownTable, median, progress, type Report } from './benchmark';
 import { withDatabase } from './databases';
 
-const [FROM, TO] = ['14.5', '14'];
+const FROM = '14.5';
+const TO = '14';
 const TARGET_SECONDS = 2;
 
 interface Sample {
@@ -27,7 +28,7 @@ interface Sample {
 export async function run(args: string[]): Promise<Report> {
   const runs = Number(parseArgs({ args, options: { runs: { type: 'string', default: '5' } } }).values.runs);
   if (!Number.isInteger(runs) || runs < 1) throw new Error('--runs takes a whole number above 0.');
-  // Or the first run would include fetching the programs.
+  // This warm-up keeps fetching the programs out of the first run.
   await withDatabase({ version: TO, instances: 1 }, (db) => db.remove());
   const samples: Sample[] = [];
   while (samples.length < runs) {
@@ -58,30 +59,31 @@ export async function run(args: string[]): Promise<Report> {
 async function measure(db: Database): Promise<Sample> {
   await db.query(CREATE_LEDGER);
   const address = await db.address('rw');
-  const writers = new Writers(await loginOf(db), [{ address: () => address, patienceMs: 500, pauseMs: 10 }]);
+  const writers = new Writers(await readLogin(db), [{ address: () => address, patienceMs: 500, pauseMs: 10 }]);
   const { acknowledgements } = writers;
   const rest = async (): Promise<void> => {
-    await whole(db);
+    await untilHealthy(db);
     await sleep(2000);
     await writers.nextCommit();
   };
   await rest();
 
-  const [{ term }, since] = [await db.record(), performance.now()];
+  const { term } = await db.record();
+  const since = performance.now();
   await db.change({ version: TO });
   await db.settled({ timeoutMs: 600_000 });
   const seconds = (performance.now() - since) / 1000;
   await rest();
   const [longest = NaN, second = NaN] = gapsSince(acknowledgements, since);
   const switchovers = (await db.record()).term - term;
-  const versions = new Set(await onEach(db, 'show server_version'));
+  const versions = new Set(await queryEachInstance(db, 'show server_version'));
   if (versions.size !== 1 || versions.has(FROM)) throw new Error(`The instances run ${[...versions].join(', ')}.`);
 
   const baselineSince = performance.now();
   await howdah('switchover', db);
   await rest();
   await writers.stop();
-  const { lost } = checkHistory(acknowledgements, await storedIds((sql) => db.query(sql)));
+  const { lost } = checkHistory(acknowledgements, await readStoredIds((sql) => db.query(sql)));
   await db.remove();
   return {
     versions: `PostgreSQL ${FROM} to ${[...versions].join()}`,
@@ -95,7 +97,7 @@ async function measure(db: Database): Promise<Sample> {
   };
 }
 
-/** In seconds, the longest first. */
+/** Lists the gaps between acknowledged writes in seconds, longest first. */
 function gapsSince(acknowledgements: readonly Acknowledgement[], since: number): number[] {
   const times = acknowledgements.map(({ acknowledgedAt }) => acknowledgedAt);
   return times

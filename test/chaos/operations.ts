@@ -1,16 +1,16 @@
-import { requestRotation, successorOf } from '../support/access';
 import { archiveRow } from '../support/backups';
+import { requestRotation, untilPasswordChanged } from '../support/credentials';
 import type { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { howdah } from '../support/howdah';
 import { uniqueName } from '../support/namespaces';
-import { ordinaryPods, PATIENCE, upgradeStatus } from '../support/upgrades';
+import { untilPodsRunMajor, untilUpgradeStatus, UPGRADE_WAIT } from '../support/upgrades';
 import type { Random } from './random';
 
-/** Work that a fault strikes half-way. */
+/** Routine work on a database, which a fault interrupts. */
 export interface Operation {
   readonly name: string;
-  /** Returns once it is under way, with a function that waits until it has ended well. */
+  /** Starts the operation. Returns once it is under way, with a function that waits until it has succeeded. */
   begin(): Promise<() => Promise<unknown>>;
 }
 
@@ -23,7 +23,7 @@ export interface Window {
 
 const LATEST_VERSION = 18;
 
-/** What a platform does to a database in its life. It keeps track of the moments that can be restored. */
+/** The operations that a database goes through in its life. The class also tracks which times can be restored. */
 export class Operations {
   readonly windows: Window[] = [];
   private readonly all: Operation[] = [
@@ -36,7 +36,7 @@ export class Operations {
 
   constructor(private readonly db: Database) {}
 
-  /** Each kind comes before any comes again. Upgrades end at the latest version. */
+  /** Picks the next operation. Every kind comes up before any is repeated, and upgrades stop at the latest version. */
   next(random: Random): Operation {
     if (this.deck.length === 0) {
       const upgradable = Number(this.windows.at(-1)!.version) < LATEST_VERSION;
@@ -46,7 +46,7 @@ export class Operations {
   }
 
   async openWindow(): Promise<void> {
-    await eventually(() => howdah('backup', this.db), PATIENCE);
+    await eventually(() => howdah('backup', this.db), UPGRADE_WAIT);
     const now = performance.now();
     this.windows.push({ version: (await this.db.get()).spec.version, from: now, to: now });
   }
@@ -59,19 +59,19 @@ export class Operations {
   private async backUp(): Promise<() => Promise<unknown>> {
     const { db } = this;
     await howdah('backup', db, '--no-wait');
-    // The fault may end that one. The next builds on whatever it has left in the store.
-    return () => eventually(() => howdah('backup', db, '--incremental'), PATIENCE);
+    // The fault may end that backup. The next backup builds on whatever it has left in the store.
+    return () => eventually(() => howdah('backup', db, '--incremental'), UPGRADE_WAIT);
   }
 
   private async roll(): Promise<() => Promise<unknown>> {
     await this.db.change({ podMetadata: { labels: { rolled: uniqueName('at') } } });
-    return () => this.db.settled(PATIENCE);
+    return () => this.db.settled(UPGRADE_WAIT);
   }
 
   private async rotate(): Promise<() => Promise<unknown>> {
     const before = await this.db.credentials();
     await requestRotation(this.db);
-    return () => successorOf(this.db, 'app', before);
+    return () => untilPasswordChanged(this.db, 'app', before);
   }
 
   private async upgrade(): Promise<() => Promise<unknown>> {
@@ -81,11 +81,11 @@ export class Operations {
     await db.change({ version: `${to}` });
     await eventually(async () => {
       if ((await db.record()).upgrade?.to !== to) throw new Error('pg_upgrade has not begun.');
-    }, PATIENCE);
+    }, UPGRADE_WAIT);
     return async () => {
-      const { stage, message } = await upgradeStatus(db, { to, stage: expect.stringMatching(/Completed|Failed/) });
+      const { stage, message } = await untilUpgradeStatus(db, { to, stage: expect.stringMatching(/Completed|Failed/) });
       if (stage === 'Failed') throw new Error(message);
-      await ordinaryPods(db, to);
+      await untilPodsRunMajor(db, to);
       await this.openWindow();
     };
   }

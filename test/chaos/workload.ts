@@ -5,15 +5,15 @@ import { CLUSTER_LABEL } from '../../lib/api/v1/names';
 import { client } from '../support/client';
 import type { Database } from '../support/database';
 import { eventually } from '../support/eventually';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { checkHistory, type Verdict } from './history';
-import { CREATE_LEDGER, type Lane, loginOf, storedIds, Writers } from './writers';
+import { CREATE_LEDGER, readLogin, readStoredIds, type WriterOptions, Writers } from './writers';
 
-export const MOST_INSTANCES = 5;
+export const MAX_INSTANCES = 5;
 
 export interface Findings extends Verdict {
   readonly acknowledged: number;
-  /** The standbys whose rows do not become the primary's. */
+  /** The standbys whose rows never come to match the primary's. */
   readonly differing: string[];
 }
 
@@ -23,12 +23,15 @@ export interface Workload {
   renewLogin(): Promise<void>;
   /** Waits for one more commit, and judges the history so far. The clients go on. */
   check(): Promise<Verdict>;
-  /** Stops writing, waits until the cluster is whole, and judges the history. */
+  /** Stops writing, waits until the cluster is healthy, and judges the history. */
   finish(): Promise<Findings>;
   stop(): Promise<void>;
 }
 
-/** Writes through the read-write Service, through the pooler if asked, and straight to every pod, where a deposed primary would be caught. */
+/**
+ * Starts clients that write through the read-write Service, through the pooler if asked, and straight to every pod. The
+ * direct clients would catch a former primary that still commits.
+ */
 export async function startWorkload(db: Database, { pooled = false } = {}): Promise<Workload> {
   await db.query(CREATE_LEDGER);
   const pods = new Informer(client, Pod, {
@@ -38,9 +41,9 @@ export async function startWorkload(db: Database, { pooled = false } = {}): Prom
   });
   await pods.start();
   const service = await db.address('rw');
-  const direct = podNames(db.name, MOST_INSTANCES).map((name): Lane => {
+  const direct = podNames(db.name, MAX_INSTANCES).map((name): WriterOptions => {
     const host = () => pods.get({ name, namespace: db.namespace })?.status?.podIP;
-    // Their sessions stay open through a fault, to hear whatever a deposed primary may yet say.
+    // These sessions stay open through a fault, to receive any late acknowledgement from a former primary.
     return {
       address: () => (host() ? { ...service, host: host()! } : undefined),
       patienceMs: 20_000,
@@ -48,20 +51,20 @@ export async function startWorkload(db: Database, { pooled = false } = {}): Prom
       retryMs: 100,
     };
   });
-  const routed: Lane = { address: () => service, patienceMs: 1000, pauseMs: 10, retryMs: 100 };
+  const routed: WriterOptions = { address: () => service, patienceMs: 1000, pauseMs: 10, retryMs: 100 };
   const second = pooled ? await db.address('pooler') : service;
-  const login = await loginOf(db);
+  const login = await readLogin(db);
   const writers = new Writers(login, [routed, { ...routed, address: () => second }, ...direct]);
 
   async function renewLogin(): Promise<void> {
-    Object.assign(login, await loginOf(db));
+    Object.assign(login, await readLogin(db));
   }
 
   async function check(): Promise<Verdict> {
     await writers.nextCommit();
     const acknowledgements = [...writers.acknowledgements];
-    const { primary } = await whole(db);
-    return checkHistory(acknowledgements, await storedIds((sql) => db.query(sql, { pod: primary.name })));
+    const { primary } = await untilHealthy(db);
+    return checkHistory(acknowledgements, await readStoredIds((sql) => db.query(sql, { pod: primary.name })));
   }
 
   async function stop(): Promise<void> {
@@ -71,7 +74,7 @@ export async function startWorkload(db: Database, { pooled = false } = {}): Prom
 
   async function finish(): Promise<Findings> {
     await stop();
-    const { primary, standbys } = await whole(db);
+    const { primary, standbys } = await untilHealthy(db);
     const digest = (pod: string) => db.query('select count(*), sum(id) from ledger', { pod }).then(JSON.stringify);
     const differing: string[] = [];
     for (const { name } of standbys) {
@@ -80,7 +83,7 @@ export async function startWorkload(db: Database, { pooled = false } = {}): Prom
       };
       await eventually(agrees, { timeoutMs: 30_000 }).catch(() => differing.push(name));
     }
-    const stored = await storedIds((sql) => db.query(sql, { pod: primary.name }));
+    const stored = await readStoredIds((sql) => db.query(sql, { pod: primary.name }));
     const { acknowledgements } = writers;
     return { ...checkHistory(acknowledgements, stored), acknowledged: acknowledgements.length, differing };
   }

@@ -13,14 +13,18 @@ const INSERT = {
 };
 
 const READ_ONLY = '25006';
-/** Shorter than the second after which the kernel would repeat a SYN, so that a dead address is left sooner. */
+/** This is less than the second after which the kernel repeats a SYN, so that a client leaves a dead address sooner. */
 const SYN_TIMEOUT_MS = 200;
 const RETRY_MS = 25;
 
-export interface Lane {
-  /** Asked anew for each connection. Undefined while there is none. */
+/** Where and how fast one client writes. */
+export interface WriterOptions {
+  /** Is called for each new connection. Returns undefined while there is no address. */
   readonly address: () => { host: string; port: number } | undefined;
-  /** After this long without an answer it drops the connection. It never cancels, which could report a false success. */
+  /**
+   * After this long without an answer, the client drops the connection. It never cancels the query, because that could
+   * report a false success.
+   */
   readonly patienceMs: number;
   readonly pauseMs: number;
   readonly retryMs?: number;
@@ -30,16 +34,16 @@ let lastId = Date.now() * 1000;
 
 /** Clients that insert numbered rows, one at a time each, and note every commit that was acknowledged. */
 export class Writers {
-  /** In the order of their arrival. */
+  /** The acknowledged commits, in the order in which the answers arrived. */
   readonly acknowledgements: Acknowledgement[] = [];
-  /** When a connection or a write failed, other than by meeting a standby. */
+  /** The failed connections and writes, except writes that a standby refused as read-only. */
   readonly failures: { at: number; error: string }[] = [];
   private readonly stopping = new AbortController();
   private readonly running: Promise<void>[];
 
   constructor(
     private readonly login: ClientConfig,
-    lanes: readonly Lane[],
+    lanes: readonly WriterOptions[],
   ) {
     this.running = lanes.map((lane) => this.run(lane));
   }
@@ -61,7 +65,7 @@ export class Writers {
     await Promise.all(this.running);
   }
 
-  private async run(lane: Lane): Promise<void> {
+  private async run(lane: WriterOptions): Promise<void> {
     const { signal } = this.stopping;
     while (!signal.aborted) {
       const address = lane.address();
@@ -70,7 +74,7 @@ export class Writers {
     }
   }
 
-  private async useConnection(lane: Lane, address: { host: string; port: number }): Promise<void> {
+  private async useConnection(lane: WriterOptions, address: { host: string; port: number }): Promise<void> {
     const { signal } = this.stopping;
     const connection = new Client({
       ...this.login,
@@ -99,9 +103,10 @@ export class Writers {
     }
   }
 
-  /** False if the server is read-only. */
+  /** Inserts one row. Returns false if the server is read-only. */
   private async write(connection: Client): Promise<boolean> {
-    const [id, sentAt] = [++lastId, performance.now()];
+    const id = ++lastId;
+    const sentAt = performance.now();
     try {
       const [{ server, timeline }] = (await connection.query({ ...INSERT, values: [id] })).rows;
       this.acknowledgements.push({
@@ -119,11 +124,11 @@ export class Writers {
   }
 }
 
-export async function loginOf(db: Database): Promise<ClientConfig> {
+export async function readLogin(db: Database): Promise<ClientConfig> {
   const { username, password, dbname, 'ca.crt': ca } = await db.credentials();
   return { user: username, password, database: dbname, ssl: { ca, servername: `${db.name}-rw.${db.namespace}.svc` } };
 }
 
-export async function storedIds(query: (sql: string) => Promise<any[]>): Promise<Set<number>> {
+export async function readStoredIds(query: (sql: string) => Promise<any[]>): Promise<Set<number>> {
   return new Set((await query('select id from ledger')).map(({ id }) => Number(id)));
 }

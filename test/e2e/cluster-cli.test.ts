@@ -2,16 +2,16 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { Pod } from '../../kube/resources';
-import { closedWindow } from '../support/changes';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { howdah, runHowdah } from '../support/howdah';
-import { actAs } from '../support/kubeconfig';
+import { actAs } from '../support/kubectl';
 import { uniqueName } from '../support/namespaces';
+import { closedWindow } from '../support/rollouts';
 import { sandboxOnly } from '../support/sandbox-only';
-import { discardTenants, readyTenant } from '../support/tenants';
+import { createReadyTenant, discardTenants } from '../support/tenants';
 
 const namespace = uniqueName('cluster-cli');
 const db = new Database(namespace, 'db');
@@ -31,7 +31,7 @@ const startTimes = () =>
 
 beforeAll(async () => {
   const access = (['edit', 'view'] as const).map((role) => ({ role, serviceAccount: role }));
-  await readyTenant(namespace, { access });
+  await createReadyTenant(namespace, { access });
   await db.declare({ instances: 3 });
   await Promise.all(['edit', 'view'].map((role) => actAs(role, namespace, folder)));
   await db.settled();
@@ -49,7 +49,7 @@ afterAll(async () => {
 });
 
 describe('status', () => {
-  test('shows roles, positions and the quorum, live from the agents', async () => {
+  test('shows roles, LSNs and the quorum, live from the agents', async () => {
     const status = await howdah('status', db, ...as('edit'));
     expect(status).toMatchObject({ serving: true, primary: (await db.get()).status!.primary, waitingFor: [] });
     expect(status.quorum.required).toBe(1);

@@ -13,13 +13,12 @@ import { GitOps, Platform, PostgreSQLCluster } from '../../lib';
 import { client } from '../support/client';
 import { eventually } from '../support/eventually';
 import { runHowdah } from '../support/howdah';
-import { actAs } from '../support/kubeconfig';
-import { kubectl } from '../support/kubectl';
+import { actAs, kubectl } from '../support/kubectl';
 import { uniqueName, useNamespace } from '../support/namespaces';
 import { sandboxUnderTest } from '../support/sandbox';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { smallDatabase, synthFiles } from '../support/synth';
-import { discardTenants, readyTenant } from '../support/tenants';
+import { createReadyTenant, discardTenants } from '../support/tenants';
 import { withoutCrds } from '../support/without-crds';
 
 describeSandboxOnly('howdah doctor', () => {
@@ -65,7 +64,7 @@ describeSandboxOnly('howdah doctor', () => {
   });
   afterAll(() => rmSync(top, { recursive: true }));
 
-  test('passes a sound installation, and removes its pods and those that a killed run left', async () => {
+  test('passes a healthy installation, and removes its pods and those that a killed run left', async () => {
     const need = { image: 'busybox', tests: [{ what: 'time', command: 'sleep 600' }] };
     await client.create(Pod, buildTrialPod({ name: 'left', namespace }, need, [], new Date(1000)));
     const { code, result, lines } = await examine(sound, '--skip', 'argocd-controller');
@@ -91,7 +90,7 @@ describeSandboxOnly('howdah doctor', () => {
     await untilNoPod();
   });
 
-  test('finds each fault of a folder that does not fit the cluster', async () => {
+  test('finds each problem of a folder that does not fit the cluster', async () => {
     await client.create(Secret, { metadata: { name: 'pull', namespace }, stringData: { wrong: 'type' } });
     const folder = synthesized('faulty', (app, team) => {
       const catalog = { 15: 'example.com/postgresql:16', 17: 'example.com/never-pushed:17' };
@@ -154,7 +153,7 @@ describeSandboxOnly('howdah doctor', () => {
 
   test("a tenant's Deployment is not taken for the controller, whatever its name", async () => {
     const tenant = uniqueName('doctor');
-    await readyTenant(tenant);
+    await createReadyTenant(tenant);
     try {
       const labels = { app: 'namesake' };
       const template = { metadata: { labels }, spec: { containers: [{ name: 'main', image: 'busybox' }] } };

@@ -6,7 +6,7 @@ import { Database, type Route } from '../support/database';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { howdah, runHowdah } from '../support/howdah';
-import { Instance, replacementOf, type Roles, whole } from '../support/instances';
+import { Instance, type Roles, untilHealthy, untilPrimaryReplaced } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
@@ -42,13 +42,13 @@ function untilPrimaryServes(): Promise<void> {
   });
 }
 
-/** Waits until the cluster is whole, with these settings and none of an earlier test. */
-async function wholeWith(settings: object = {}): Promise<Roles> {
+/** Waits until the cluster is healthy, with these settings and none of an earlier test. */
+async function untilHealthyWith(settings: object = {}): Promise<Roles> {
   await db.change({
     highAvailability: { autoFailover: null, synchronousReplication: null, maxLag: null, ...settings },
   });
   await db.settled();
-  return whole(db);
+  return untilHealthy(db);
 }
 
 describeSandboxOnly('a cluster of three', () => {
@@ -68,7 +68,7 @@ describeSandboxOnly('a cluster of three', () => {
   afterAll(() => db.remove());
 
   test('when the only standby left is stale, it waits and says for whom', async () => {
-    const { primary, standbys } = await wholeWith();
+    const { primary, standbys } = await untilHealthyWith();
     const [stale, current] = standbys as [Instance, Instance];
     await stale.signal(/^postgres: walreceiver/, 'SIGSTOP');
     const committed = await commit(primary, 'missed by a standby');
@@ -80,24 +80,24 @@ describeSandboxOnly('a cluster of three', () => {
     expect((await runHowdah(['status', db.name, '-n', namespace])).stdout).toMatch(/Waiting for the data of/);
 
     await faults().killContainer(current.key);
-    await replacementOf(primary);
+    await untilPrimaryReplaced(primary);
     expect(await values()).toEqual(committed);
   });
 
   test('with autoFailover off, no standby takes over until a person says so', async () => {
-    const { primary, standbys, term } = await wholeWith({ autoFailover: false });
+    const { primary, standbys, term } = await untilHealthyWith({ autoFailover: false });
     const committed = await commit(primary, 'before a forced failover');
     await faults().freezeContainer(primary.key);
     for (const standby of standbys) await waits(standby, 'WaitingForPrimary', 'automatic failover is off');
     expect((await db.record()).term).toBe(term);
 
     await howdah('failover', db, '--force', '--yes');
-    await replacementOf(primary);
+    await untilPrimaryReplaced(primary);
     expect(await values()).toEqual(committed);
   });
 
   test('while it is paused there is no failover, and resuming brings one', async () => {
-    const { primary, standbys } = await wholeWith();
+    const { primary, standbys } = await untilHealthyWith();
     const committed = await commit(primary, 'before a pause');
     await howdah('pause', db);
     try {
@@ -106,12 +106,12 @@ describeSandboxOnly('a cluster of three', () => {
     } finally {
       await howdah('resume', db);
     }
-    await replacementOf(primary);
+    await untilPrimaryReplaced(primary);
     expect(await values()).toEqual(committed);
   });
 
   test('asynchronously, a standby beyond maxLag is not promoted', async () => {
-    const { primary, standbys } = await wholeWith(ASYNCHRONOUS);
+    const { primary, standbys } = await untilHealthyWith(ASYNCHRONOUS);
     expect((await db.record()).quorum.k).toBe(0);
     await primary.signal(/^postgres: walsender/, 'SIGSTOP');
     const committed = await commit(primary, 'on the primary alone');
@@ -123,7 +123,7 @@ describeSandboxOnly('a cluster of three', () => {
     await waits(standbys[0]!, 'WaitingForPromises', `within maxLag.*${primary.name}`);
 
     await faults().killContainer(primary.key);
-    expect((await whole(db)).primary.name).toBe(primary.name);
+    expect((await untilHealthy(db)).primary.name).toBe(primary.name);
     expect(await values()).toEqual(committed);
   });
 
@@ -133,7 +133,7 @@ describeSandboxOnly('a cluster of three', () => {
     const source = await new Instance(other, 'other-0').volumeFolder();
     await other.remove();
 
-    const { primary, standbys } = await wholeWith(ASYNCHRONOUS);
+    const { primary, standbys } = await untilHealthyWith(ASYNCHRONOUS);
     const victim = standbys[0]!;
     const committed = await commit(primary, 'before foreign data');
     // Replication is asynchronous, so this waits until a failover could not lose the row.
@@ -159,16 +159,16 @@ describeSandboxOnly('a cluster of three', () => {
 
     await db.condition('Ready', { status: 'True' });
     await howdah('rebuild', db, '--instance', victim.name, '--yes');
-    await whole(db);
+    await untilHealthy(db);
     damaged = false;
     expect(await values({ pod: victim.name })).toEqual(committed);
   });
 
   test('with every volume wiped, it does not start empty', async () => {
-    const { primary, standbys } = await wholeWith(ASYNCHRONOUS);
+    const { primary, standbys } = await untilHealthyWith(ASYNCHRONOUS);
     damaged = true;
     for (const { key } of [primary, ...standbys]) await faults().freezeContainer(key);
-    for (const { claim } of [primary, ...standbys]) await faults().wipeVolume(claim);
+    for (const { pvcKey } of [primary, ...standbys]) await faults().wipeVolume(pvcKey);
     await waits(new Instance(db, 'db-0'), 'NoData', 'will not start empty');
     await expect(db.query('select 1')).rejects.toThrow();
   });

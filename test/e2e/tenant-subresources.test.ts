@@ -1,14 +1,14 @@
 import { Namespace, PersistentVolumeClaim, ResourceQuota } from '../../kube/resources';
 import { client } from '../support/client';
 import { uniqueName } from '../support/namespaces';
-import { breakGlass, clientAs, discardTenants, readyTenant } from '../support/tenants';
+import { breakGlass, clientAs, createReadyTenant, discardTenants } from '../support/tenants';
 
 const name = uniqueName('parts');
 const quota = { name: 'howdah-tenant', namespace: name };
 const GUARDED = /Only the Howdah controller writes/;
 const status = { dryRun: true, subresource: 'status' };
 
-beforeAll(() => readyTenant(name, { allowed: { storageClasses: ['gold'] } }));
+beforeAll(() => createReadyTenant(name, { allowed: { storageClasses: ['gold'] } }));
 afterAll(() => discardTenants(name));
 
 describe.each(['status', 'finalize'])('namespaces/%s', (subresource) => {
@@ -52,7 +52,7 @@ describe("a quota's status, which admission goes by,", () => {
     await expect(client.patch(ResourceQuota, quota, patch, status)).rejects.toThrow(GUARDED);
   });
 
-  test('counts a new claim, and only Kubernetes takes that back', async () => {
+  test('counts a new PVC, and only Kubernetes takes that back', async () => {
     const spec = {
       storageClassName: 'gold',
       accessModes: ['ReadWriteOnce'],
@@ -68,7 +68,7 @@ describe("a quota's status, which admission goes by,", () => {
   });
 });
 
-test("a claim's status does not give it a class that is not allowed", async () => {
+test("a PVC's status does not give it a class that is not allowed", async () => {
   const spec = {
     storageClassName: 'gold',
     accessModes: ['ReadWriteOnce'],

@@ -19,14 +19,14 @@ import { uniqueName } from '../support/namespaces';
 import { sandboxOnly } from '../support/sandbox-only';
 import {
   breakGlass,
+  buildClusterManifest,
   can,
   clientAs,
-  database,
+  createReadyTenant,
   Databases,
   declareTenant,
   discardTenants,
   eventReasons,
-  readyTenant,
   Tenants,
   untilCondition,
   untilGone,
@@ -47,10 +47,10 @@ describe('the example tenants', () => {
   const text = readFileSync(path.join(__dirname, '../examples/tenants.yaml'), 'utf8');
   const [billing, production] = parseAllDocuments(text).map((document) => document.toJS()) as [Tenant, Tenant];
 
-  // Under other names, since the platform's own repository declares these.
+  // The tenants get other names, because the platform's own repository declares the examples.
   test('with no spec there is a namespace, quota, network policy and service account, and no access', async () => {
     const name = newName(billing.metadata.name);
-    const tenant = await readyTenant(name, billing.spec);
+    const tenant = await createReadyTenant(name, billing.spec);
     expect(tenant.spec).toBeUndefined();
     expect(tenant.status).toMatchObject({
       ready: true,
@@ -70,7 +70,7 @@ describe('the example tenants', () => {
 
   test('production gets its quota and access', async () => {
     const name = newName(production.metadata.name);
-    await readyTenant(name, production.spec);
+    await createReadyTenant(name, production.spec);
     expect((await client.get(ResourceQuota, { namespace: name, name: 'howdah-tenant' }))?.spec?.hard).toEqual({
       'requests.cpu': '32',
       'requests.memory': '128Gi',
@@ -228,7 +228,7 @@ test("what leaves the spec leaves the children, and none inherits Argo CD's trac
 
 test('a guard that cannot be stored holds back new access, but not a revocation', async () => {
   const name = newName('failing');
-  await readyTenant(name, { access: [{ role: 'admin', user: 'leaver' }] });
+  await createReadyTenant(name, { access: [{ role: 'admin', user: 'leaver' }] });
   const policy = { namespace: name, name: 'howdah-declared' };
   const annotations = { 'platform.example.com/owner': 'TenantNamespace/other' };
   await breakGlass.patch(NetworkPolicy, policy, { metadata: { annotations } });
@@ -239,23 +239,23 @@ test('a guard that cannot be stored holds back new access, but not a revocation'
   expect(await client.list(RoleBinding, { namespace: name })).toEqual([]);
 
   await breakGlass.delete(NetworkPolicy, policy);
-  await readyTenant(name, spec);
+  await createReadyTenant(name, spec);
   expect(await client.list(RoleBinding, { namespace: name })).toHaveLength(1);
 });
 
 describe('children', () => {
   const name = newName('healing');
-  const keyOf = (resource: Resource, child: string) => ({
+  const getChildKey = (resource: Resource, child: string) => ({
     name: child,
     namespace: resource.namespaced ? name : undefined,
   });
   const contents = async (resource: Resource<any>, child: string) => {
-    const { metadata, spec, subjects } = await client.get(resource, keyOf(resource, child));
+    const { metadata, spec, subjects } = await client.get(resource, getChildKey(resource, child));
     return { labels: metadata.labels, spec, subjects };
   };
 
   beforeAll(() =>
-    readyTenant(name, {
+    createReadyTenant(name, {
       quota: { cpu: '2000m', memory: '2048Mi', pods: 0 },
       access: [{ role: 'view', user: 'reader' }],
     }),
@@ -276,7 +276,7 @@ describe('children', () => {
     ['binding', 'howdah:view', RoleBinding, { subjects: [{ kind: 'User', name: 'other' }] }],
   ])('an edited %s comes back', async (_, child, resource, patch) => {
     const before = await contents(resource, child);
-    await breakGlass.patch(resource, keyOf(resource, child), patch);
+    await breakGlass.patch(resource, getChildKey(resource, child), patch);
     await eventually(async () => expect(await contents(resource, child)).toEqual(before));
   });
 
@@ -288,7 +288,7 @@ describe('children', () => {
     ['binding', 'howdah:view', RoleBinding],
   ])('a deleted %s comes back', async (_, child, resource) => {
     const before = await contents(resource, child);
-    expect(await breakGlass.delete(resource, keyOf(resource, child))).toBe(true);
+    expect(await breakGlass.delete(resource, getChildKey(resource, child))).toBe(true);
     await eventually(async () => expect(await contents(resource, child)).toEqual(before));
   });
 
@@ -296,7 +296,7 @@ describe('children', () => {
     await untilCondition(name, 'Ready', { status: 'True' });
     const writes = recordWrites();
     const before = await contents(RoleBinding, 'howdah:view');
-    await breakGlass.patch(RoleBinding, keyOf(RoleBinding, 'howdah:view'), { subjects: [] });
+    await breakGlass.patch(RoleBinding, getChildKey(RoleBinding, 'howdah:view'), { subjects: [] });
     await eventually(async () => expect(await contents(RoleBinding, 'howdah:view')).toEqual(before));
     await eventually(() => {
       const ours = writes().filter(
@@ -307,10 +307,10 @@ describe('children', () => {
   });
 
   test('a quota that Kubernetes counted without the databases gets their count', async () => {
-    // In a tenant of its own, since the controller goes on writing the children of a database.
+    // The test has its own tenant, because the controller goes on writing the children of a database.
     const namespace = newName('counted');
-    await readyTenant(namespace, { quota: { pods: 0 } });
-    await client.create(Databases, database(namespace, 'counted'));
+    await createReadyTenant(namespace, { quota: { pods: 0 } });
+    await client.create(Databases, buildClusterManifest(namespace, 'counted'));
     const key = { namespace, name: 'howdah-tenant' };
     await breakGlass.patchStatus(ResourceQuota, key, { status: { used: { [DATABASE_COUNT]: null } } });
     await eventually(async () =>

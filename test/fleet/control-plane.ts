@@ -14,7 +14,7 @@ import { apiServerDaemon, etcdDaemon } from '../../sandbox/supervisor/control-pl
 import { Daemon } from '../../sandbox/supervisor/daemon';
 import { ensureEtcdData } from '../../sandbox/supervisor/etcd-data';
 import { waitFor } from '../../sandbox/wait';
-import { cpuSecondsOf } from './usage';
+import { readCpuSeconds } from './usage';
 
 /** etcd and kube-apiserver on loopback, with what `Platform` installs. Nothing there starts a pod or collects garbage. */
 export class ControlPlane {
@@ -28,7 +28,10 @@ export class ControlPlane {
     this.apiServer = new Daemon(sandbox, apiServerDaemon(sandbox));
   }
 
-  /** Lends a new one to `work`, and then removes it with every process that it has a record of, also on a signal. */
+  /**
+   * Runs `work` with a new control plane. Afterwards, or on a signal, it removes the control plane and all its recorded
+   * processes.
+   */
   static async during<T>(work: (plane: ControlPlane) => Promise<T>, props: Partial<PlatformProps> = {}): Promise<T> {
     const layout = buildLayout(path.join(homeFolder(), `fleet-${process.pid}`));
     const sandbox = await defineSandbox(layout, { network: 'loopback', argocd: false });
@@ -60,10 +63,10 @@ export class ControlPlane {
     await waitFor('the API server', () => this.admin.transport.text({ method: 'GET', path: '/readyz' }));
   }
 
-  /** That of etcd and the API server together. */
+  /** The CPU time of etcd and the API server together. */
   cpuSeconds(): number {
     const records = new ProcessRecords(this.sandbox.layout.processes);
-    return cpuSecondsOf(records.findPid('etcd')!) + cpuSecondsOf(records.findPid('api-server')!);
+    return readCpuSeconds(records.findPid('etcd')!) + readCpuSeconds(records.findPid('api-server')!);
   }
 
   /** A token of the controller's service account. */

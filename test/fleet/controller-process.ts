@@ -12,15 +12,15 @@ import { createTranslator, expandVariables, resolveVariables } from '../../sandb
 import { ProcessRecords } from '../../sandbox/process/records';
 import { run } from '../../sandbox/process/run';
 import type { ControlPlane } from './control-plane';
-import { cpuSecondsOf, memoryOf } from './usage';
+import { readCpuSeconds, readMemory } from './usage';
 
 export const CONTROLLER_USER = `system:serviceaccount:${DEFAULT_PLATFORM_NAMESPACE}:${CONTROLLER_NAME}`;
 
-export interface Launch {
+export interface LaunchOptions {
   /** @default a bundle of the checkout */
   readonly bundle?: string;
   readonly nodeArgs?: readonly string[];
-  /** They follow the Deployment's, and so overrule them. */
+  /** These arguments come after the Deployment's, and so override them. */
   readonly args?: readonly string[];
 }
 
@@ -47,8 +47,8 @@ export class ControllerProcess {
     private readonly logFile: string,
   ) {}
 
-  /** Resolves once it leads. */
-  static async start(plane: ControlPlane, launch: Launch = {}): Promise<ControllerProcess> {
+  /** Starts the controller, and waits until it is the leader. */
+  static async start(plane: ControlPlane, launch: LaunchOptions = {}): Promise<ControllerProcess> {
     const { layout, addresses } = plane.sandbox;
     const bundle = path.resolve(launch.bundle ?? path.join(layout.programs, 'controller.js'));
     if (launch.bundle && !existsSync(bundle)) throw new Error(`--controller names ${bundle}, which does not exist.`);
@@ -81,7 +81,7 @@ export class ControllerProcess {
     return controller;
   }
 
-  /** Waits for a condition, but not for a process that has ended. */
+  /** Waits for a condition, and throws at once if the controller has exited. */
   async until(what: string, holds: () => boolean | Promise<boolean>, timeoutMs = 120_000): Promise<void> {
     const deadline = performance.now() + timeoutMs;
     for (this.assertRunning(); !(await holds()); this.assertRunning()) {
@@ -107,12 +107,12 @@ export class ControllerProcess {
       .reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
   }
 
-  memory(): ReturnType<typeof memoryOf> {
-    return memoryOf(this.child.pid!);
+  memory(): ReturnType<typeof readMemory> {
+    return readMemory(this.child.pid!);
   }
 
   cpuSeconds(): number {
-    return cpuSecondsOf(this.child.pid!);
+    return readCpuSeconds(this.child.pid!);
   }
 
   signal(name: NodeJS.Signals): void {

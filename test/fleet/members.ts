@@ -1,5 +1,5 @@
 // The tenants and clusters of a fleet, and the children that each must get.
-import { agentRoleName, authorityName } from '../../controller/cluster/model/names';
+import { agentRoleName, caSecretName } from '../../controller/cluster/model/names';
 import { bindingName } from '../../controller/tenant/access';
 import type { KubeClient } from '../../kube/client';
 import type { KubeObject, ObjectKey, Resource } from '../../kube/objects';
@@ -16,7 +16,7 @@ export const Clusters: Resource<Cluster> = clusterKind;
 export const Tenants: Resource<Tenant> = tenantKind;
 
 export const CLUSTERS_PER_TENANT = 5;
-/** That of each of the controller's queues. */
+/** This is the same concurrency as each of the controller's queues has. */
 const CONCURRENCY = 8;
 
 export interface Fleet {
@@ -35,16 +35,18 @@ export function declareCluster(namespace: string, name: string, spec: Partial<Cl
 }
 
 export function declareFleet(size: number, spec?: Partial<Cluster['spec']>): Fleet {
-  const tenantOf = (index: number): string => `team-${Math.floor(index / CLUSTERS_PER_TENANT)}`;
-  const clusters = Array.from({ length: size }, (_, index) => declareCluster(tenantOf(index), `db-${index}`, spec));
+  const getTenantName = (index: number): string => `team-${Math.floor(index / CLUSTERS_PER_TENANT)}`;
+  const clusters = Array.from({ length: size }, (_, index) =>
+    declareCluster(getTenantName(index), `db-${index}`, spec),
+  );
   const tenants = [...new Set(clusters.map(({ metadata }) => metadata.namespace!))].map(
     (name) => ({ metadata: { name }, spec: { access: [{ group: name, role: 'admin' }] } }) as Tenant,
   );
   return { tenants, clusters };
 }
 
-/** The namespace comes first. */
-export function childrenOfTenant({ name: namespace }: ObjectKey): Child[] {
+/** Lists the objects that the controller creates for a tenant. The namespace comes first. */
+export function listTenantChildren({ name: namespace }: ObjectKey): Child[] {
   const named = (resource: Resource, ...names: string[]): Child[] =>
     names.map((name) => ({ resource, key: { name, namespace } }));
   return [
@@ -57,14 +59,14 @@ export function childrenOfTenant({ name: namespace }: ObjectKey): Child[] {
   ];
 }
 
-export function childrenOfCluster({ name, namespace }: ObjectKey): Child[] {
+export function listClusterChildren({ name, namespace }: ObjectKey): Child[] {
   const named = (resource: Resource, ...names: string[]): Child[] =>
     names.map((each) => ({ resource, key: { name: each, namespace } }));
   const names = clusterChildNames(name);
   return [
     ...named(kinds.Lease, name),
     ...named(kinds.ConfigMap, instanceConfigName(name)),
-    ...named(kinds.Secret, authorityName(name), instanceSecretName(name), names.appSecret),
+    ...named(kinds.Secret, caSecretName(name), instanceSecretName(name), names.appSecret),
     ...named(kinds.Service, names.readWriteService, names.readOnlyService, names.headlessService),
     ...named(kinds.ServiceAccount, names.serviceAccount),
     ...named(kinds.Role, agentRoleName(name)),
@@ -82,7 +84,7 @@ export function isFailing(member: Cluster | Tenant | undefined): boolean {
   return findCondition(member?.status?.conditions, 'ReconciliationFailed')?.status === 'True';
 }
 
-/** An edit whose effect can be told from that of any other. */
+/** Edits `work_mem`. With a new value each time, the effect of each edit can be told from any other's. */
 export function setWorkMem(client: KubeClient, key: ObjectKey, kilobytes: number): Promise<Cluster> {
   return client.patch(Clusters, key, { spec: { parameters: { work_mem: `${kilobytes}kB` } } });
 }
@@ -101,7 +103,7 @@ export async function inParallel<T>(items: readonly T[], work: (item: T) => Prom
   await Promise.all(Array.from({ length: CONCURRENCY }, worker));
 }
 
-/** Resolves with the objects as stored. */
+/** Creates the objects in parallel, and returns them as stored. */
 export async function createAll<T extends KubeObject>(
   client: KubeClient,
   resource: Resource<T>,

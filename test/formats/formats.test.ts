@@ -3,12 +3,12 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
 import { messageSchema } from '../../agent/failover/protocol/messages';
-import { entrySchema } from '../../agent/features/advisor/ledger';
+import { entrySchema } from '../../agent/features/advisor/index-entries';
 import { Evidence } from '../../agent/features/predictive/evidence';
-import { Volume } from '../../agent/postgres/volume';
-import { parseRepository, passphraseOf, refuseNewerRepositories } from '../../agent/store/repository';
+import { Volume } from '../../agent/postgres/volume/volume';
+import { derivePassphrase, parseRepository, refuseNewerRepositories } from '../../agent/store/repository';
 import { findOldPrograms } from '../../agent/upgrade/old-programs';
-import { findNewerFormat, type Written } from '../../controller/cluster/core/formats';
+import { findNewerFormat, type StoredObjects } from '../../controller/cluster/core/newer-formats';
 import { readInstanceConfig } from '../../controller/cluster/model/observed';
 import { buildInstanceView, parseReport } from '../../lib/api/derive/instances';
 import { convertObject, KEPT_ANNOTATION } from '../../lib/api/schema/conversion';
@@ -75,7 +75,7 @@ test('a newer record is not lost, and newer logins are not damaged', () => {
 });
 
 describe('the controller', () => {
-  const written = (record: string, config: string, logins: string, report: string): Written => ({
+  const written = (record: string, config: string, logins: string, report: string): StoredObjects => ({
     lease: { metadata: { name: 'db', annotations: { [RECORD_ANNOTATION]: record } } },
     configMap: { metadata: { name: 'db.instance' }, data: { 'instance.json': config } },
     secret: { metadata: { name: 'db.instance' }, data: { 'logins.json': Buffer.from(logins).toString('base64') } },
@@ -152,7 +152,7 @@ test('the old programs of a major upgrade are found', async () => {
 
 test('a repository opens with the same passphrase, and a newer one is not passed over', () => {
   const { name, key, passphrase } = JSON.parse(sample('repository.json'));
-  expect(passphraseOf(key, parseRepository(name)!)).toBe(passphrase);
+  expect(derivePassphrase(key, parseRepository(name)!)).toBe(passphrase);
   expect(() => refuseNewerRepositories([name, 'notes-v2'])).not.toThrow();
   expect(() => refuseNewerRepositories([name, `${name}-v2`])).toThrow(`${name}-v2 has format 2`);
 });

@@ -4,15 +4,15 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import fc from 'fast-check';
-import { derivedParameters, formatParameters, ownedParameters } from '../../agent/postgres/settings';
-import { poolerFiles } from '../../agent/programs/pooler/settings';
+import { buildOwnedParameters, derivedParameters, formatParameters } from '../../agent/postgres/config/settings';
+import { buildPoolerFiles } from '../../agent/programs/pooler/settings';
 import { readEnvironment } from '../../agent/runtime/environment';
-import { repositoryOptions } from '../../agent/store/repository-options';
-import { StoreError } from '../../agent/store/store-error';
-import { buildInstanceConfigMap, withinSizeLimit } from '../../controller/cluster/core/instance-config';
+import { StoreError } from '../../agent/store/errors';
+import { buildRepositoryOptions } from '../../agent/store/store-access';
+import { buildInstanceConfigMap, fitToSizeLimit } from '../../controller/cluster/core/instance-config';
 import { buildPoolerSecret } from '../../controller/cluster/features/pooler/manifests';
-import { poolerConfigOf } from '../../controller/cluster/features/pooler/reconcile';
-import { predictiveConfigOf } from '../../controller/cluster/features/predictive/config';
+import { buildPoolerConfig } from '../../controller/cluster/features/pooler/reconcile';
+import { buildPredictiveConfig } from '../../controller/cluster/features/predictive/config';
 import { buildVerificationPod } from '../../controller/cluster/features/verification/pod';
 import type { Plan } from '../../controller/cluster/model/plan';
 import type { Container } from '../../kube/resources';
@@ -31,38 +31,38 @@ import {
   planCluster,
 } from '../controller/cluster/decisions';
 import { NOW, observed, settings } from '../controller/cluster/fixtures';
-import { extremeSpecsOf, leavesOf } from '../support/spec-arbitraries';
+import { arbitraryExtremeSpecs, listLeafPaths } from '../support/spec-arbitraries';
 
 const MIB = 2 ** 20;
 const platform = { ...settings, backup: { destination: 's3://bucket' } } as typeof settings;
 const numRuns = Number(process.env.HOWDAH_PROPERTY_RUNS ?? 250);
-const specs = fc.sample(extremeSpecsOf(clusterKind), { seed: 20261231, numRuns }) as ClusterSpec[];
+const specs = fc.sample(arbitraryExtremeSpecs(clusterKind), { seed: 20261231, numRuns }) as ClusterSpec[];
 
 /** A cluster that has only just been declared, so that its sizes and its source come from the spec. */
-const fresh = observed({ record: undefined, statefulSet: undefined, pods: [], claims: [] });
+const fresh = observed({ record: undefined, statefulSet: undefined, pods: [], pvcs: [] });
 
 function build(spec: ClusterSpec) {
   const seen = { ...fresh, cluster: { ...fresh.cluster, spec } };
   const plan = planCluster(seen, platform);
-  const { config } = withinSizeLimit({ ...buildInstanceConfig(plan), ...predictiveConfigOf(seen, plan, NOW) });
+  const { config } = fitToSizeLimit({ ...buildInstanceConfig(plan), ...buildPredictiveConfig(seen, plan, NOW) });
   return { plan, config, text: buildInstanceConfigMap(plan, config).data![INSTANCE_CONFIG_KEY]! };
 }
 
 const built = specs.map(build);
 const read = (text: string) => parseStored('The ConfigMap', instanceConfigSchema, text);
 
-function environmentOf({ env = [] }: Container) {
+function parseContainerEnvironment({ env = [] }: Container) {
   return readEnvironment(Object.fromEntries(env.map(({ name, value = 'from the pod' }) => [name, value])));
 }
 
-const databaseOf = (plan: Plan) => buildStatefulSet(plan, platform).spec!.template.spec!.containers[0]!;
+const buildDatabaseContainer = (plan: Plan) => buildStatefulSet(plan, platform).spec!.template.spec!.containers[0]!;
 
 test('the specs are valid, and reach every field', () => {
   const has = (value: any, [key, ...rest]: string[]): boolean =>
     value !== undefined &&
     (key === undefined || (key === '*' ? Object.values(value) : [value[key]]).some((each) => has(each, rest)));
   expect(specs.flatMap((spec) => clusterKind.validate({ metadata: { name: 'db' }, spec }))).toEqual([]);
-  const missed = leavesOf(clusterKind.specSchema()).filter((leaf) => !specs.some((spec) => has(spec, leaf)));
+  const missed = listLeafPaths(clusterKind.specSchema()).filter((leaf) => !specs.some((spec) => has(spec, leaf)));
   expect(missed.map((leaf) => leaf.join('.'))).toEqual([]);
 });
 
@@ -76,7 +76,7 @@ test('the configuration fits a ConfigMap, and an agent reads all of it', () => {
 
 test('it also fits with the longest lists, and parameters that are too large stay as they were', () => {
   const name = (index: number, length: number) => `${index}`.padEnd(length, '"');
-  const list = <T,>(length: number, item: (index: number) => T) => Array.from({ length }, (_, index) => item(index));
+  const list = <T>(length: number, item: (index: number) => T) => Array.from({ length }, (_, index) => item(index));
   const grants = list(16, (index) => ({ database: name(index, 63), access: 'ReadWrite' as const }));
   const spec: ClusterSpec = {
     ...fresh.cluster.spec,
@@ -88,7 +88,7 @@ test('it also fits with the longest lists, and parameters that are too large sta
   expect(clusterKind.validate({ metadata: { name: 'db' }, spec })).toEqual([]);
   const { plan, text } = build(spec);
   expect(Buffer.byteLength(text)).toBeLessThanOrEqual(MIB);
-  expect(withinSizeLimit(buildInstanceConfig(plan), { parameters: { work_mem: '8MB' } })).toMatchObject({
+  expect(fitToSizeLimit(buildInstanceConfig(plan), { parameters: { work_mem: '8MB' } })).toMatchObject({
     config: { parameters: { work_mem: '8MB' } },
     refusal: expect.stringMatching(/^spec.parameters .* my.note/),
   });
@@ -104,13 +104,13 @@ test('its schedules and times can be evaluated', () => {
   }
 });
 
-test("each store yields pgBackRest's options, or a fault that names the field", () => {
+test("each store yields pgBackRest's options, or an error that names the field", () => {
   const outcomes = built.flatMap(({ config: { backup, source } }) => {
     const from = source?.kind === 'restore' ? source.archive : source?.kind === 'standby' ? source.follows : undefined;
     const stores = [backup?.store, from && 'store' in from ? from.store : undefined].filter((store) => !!store);
     return stores.map((store) => {
       try {
-        const port = Number(repositoryOptions({ store }, undefined, '')['storage-port']);
+        const port = Number(buildRepositoryOptions({ store }, undefined, '')['storage-port']);
         return port >= 1 && port <= 65535 ? 'options' : `the port ${port}`;
       } catch (error) {
         return error instanceof StoreError && /endpoint|region/.test(error.message) ? 'fault' : String(error);
@@ -132,14 +132,16 @@ test('a pooler reads its configuration', () => {
   for (const { plan } of built) {
     const { pooler, networking } = plan.spec;
     if (!pooler) continue;
-    const secret = buildPoolerSecret(plan, poolerConfigOf(plan, pooler, { metadata: { name: 'a' }, data })!);
+    const secret = buildPoolerSecret(plan, buildPoolerConfig(plan, pooler, { metadata: { name: 'a' }, data })!);
     const config = parseStored('The Secret', poolerConfigSchema, secret.stringData![POOLER_CONFIG_KEY]);
     expect(config).toMatchObject({ poolSize: pooler.poolSize, maxClients: pooler.maxClients, port: networking.port });
     const wish = { config, target: { host: '127.0.0.1', port: config.port }, leaving: false } as any;
     expect(
-      poolerFiles(wish, { folder: '/run', listenAddress: undefined, features: { killClient: true, peering: true } })[
-        'pgbouncer.ini'
-      ],
+      buildPoolerFiles(wish, {
+        folder: '/run',
+        listenAddress: undefined,
+        features: { killClient: true, peering: true },
+      })['pgbouncer.ini'],
     ).not.toMatch(/undefined|NaN/);
   }
 });
@@ -147,10 +149,10 @@ test('a pooler reads its configuration', () => {
 test('an instance and a verification read their environment', () => {
   for (const { plan } of built) {
     for (const container of [
-      databaseOf(plan),
+      buildDatabaseContainer(plan),
       buildVerificationPod(plan, buildInstanceTemplate(plan, platform), undefined).spec!.containers[0]!,
     ]) {
-      const { memoryBytes, port } = environmentOf(container);
+      const { memoryBytes, port } = parseContainerEnvironment(container);
       expect([Number.isInteger(memoryBytes), port]).toEqual([true, plan.spec.networking.port]);
     }
   }
@@ -160,7 +162,10 @@ test('PostgreSQL takes the settings that are derived from the least and the most
   const bin = await ensurePostgreSQL('16');
   const folder = mkdtempSync(path.join(tmpdir(), 'howdah-settings-'));
   const files = { hba: 'a', ident: 'a', cert: 'a', key: 'a', ca: 'a', serverCert: 'a', serverKey: 'a', serverCa: 'a' };
-  const cases = built.map(({ plan, text }) => ({ config: read(text), ...environmentOf(databaseOf(plan)) }));
+  const cases = built.map(({ plan, text }) => ({
+    config: read(text),
+    ...parseContainerEnvironment(buildDatabaseContainer(plan)),
+  }));
   const measures: ((each: (typeof cases)[number]) => number)[] = [
     ({ memoryBytes }) => memoryBytes,
     ({ config }) => config.storageBytes,
@@ -170,7 +175,10 @@ test('PostgreSQL takes the settings that are derived from the least and the most
   try {
     for (const { config, memoryBytes } of sorted.flatMap((all) => [all[0]!, all.at(-1)!])) {
       const place = { listenAddress: undefined, port: config.port, socketDir: folder, slotName: 'a', files };
-      const parameters = { ...derivedParameters(config, memoryBytes, 16), ...ownedParameters(config, 16, place, '') };
+      const parameters = {
+        ...derivedParameters(config, memoryBytes, 16),
+        ...buildOwnedParameters(config, 16, place, ''),
+      };
       writeFileSync(path.join(folder, 'postgresql.conf'), formatParameters(parameters));
       const { status, stderr } = spawnSync(path.join(bin, 'postgres'), ['-C', 'port', '-D', folder]);
       expect(status === 0 ? 'taken' : stderr.toString()).toBe('taken');

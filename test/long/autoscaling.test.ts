@@ -3,25 +3,24 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Chart } from 'cdk8s';
 import type { Client } from 'pg';
-import { askAgent } from '../../controller/cluster/features/autoscaling/readings';
+import { fetchAgentLoad } from '../../controller/cluster/features/autoscaling/readings';
 import { readInstanceConfig } from '../../controller/cluster/model/observed';
 import { ConfigMap, PersistentVolumeClaim } from '../../kube/resources';
 import { PostgreSQLCluster, TenantNamespace } from '../../lib';
 import { STATUS_PORT } from '../../lib/api/wire/instance';
 import { instanceConfigName } from '../../lib/api/wire/instance-config';
-import { CREATE_LEDGER, loginOf, storedIds, Writers } from '../chaos/writers';
+import { CREATE_LEDGER, readLogin, readStoredIds, Writers } from '../chaos/writers';
 import { GitOpsRepository } from '../support/argocd';
 import { recordWrites } from '../support/audit';
-import { closedWindow, killController } from '../support/changes';
 import { client } from '../support/client';
-import { Clusters, Database } from '../support/database';
-import { countEvents, eventsOf } from '../support/events';
+import { Clusters, Database, preparePgbench } from '../support/database';
+import { countEvents, listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { howdah, runHowdah } from '../support/howdah';
-import { Instance, whole } from '../support/instances';
+import { Instance, untilHealthy } from '../support/instances';
 import { uniqueName, useNamespace } from '../support/namespaces';
-import { pgbenchFor } from '../support/pgbench';
+import { closedWindow, killController } from '../support/rollouts';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { smallDatabase } from '../support/synth';
 import { discardTenants } from '../support/tenants';
@@ -52,13 +51,13 @@ function untilClaims({ namespace }: Database, ...names: string[]): Promise<void>
 async function startWriters(db: Database): Promise<Writers> {
   await db.query(CREATE_LEDGER);
   const address = await db.address();
-  return new Writers(await loginOf(db), [{ address: () => address, patienceMs: 30_000, pauseMs: 100 }]);
+  return new Writers(await readLogin(db), [{ address: () => address, patienceMs: 30_000, pauseMs: 100 }]);
 }
 
 async function expectNoLostWrite(db: Database, writers: Writers): Promise<void> {
   await writers.nextCommit();
   await writers.stop();
-  const stored = await storedIds((sql) => db.query(sql));
+  const stored = await readStoredIds((sql) => db.query(sql));
   expect(writers.acknowledgements.length).toBeGreaterThan(50);
   expect(writers.acknowledgements.filter(({ id }) => !stored.has(id))).toEqual([]);
 }
@@ -85,7 +84,7 @@ describeSandboxOnly('three instances, through Git and Argo CD', () => {
   }
 
   async function pgbench(route: 'rw' | 'ro', ...args: string[]): Promise<ChildProcess> {
-    const { program, env } = await pgbenchFor(db, route);
+    const { program, env } = await preparePgbench(db, route);
     const child = spawn(program, args, { env: { ...process.env, ...env }, stdio: 'ignore' });
     running.add(child.on('exit', () => running.delete(child)));
     return child;
@@ -108,7 +107,7 @@ describeSandboxOnly('three instances, through Git and Argo CD', () => {
       });
     });
     await db.settled({ timeoutMs: 300_000 });
-    await whole(db);
+    await untilHealthy(db);
     expect(await once(await pgbench('rw', '--initialize'), 'exit')).toEqual([0, null]);
     await repository.untilStatus(`team-${namespace}`, { operationState: { phase: 'Succeeded' } });
     for (const pod of ['db-1', 'db-2']) {
@@ -130,7 +129,9 @@ describeSandboxOnly('three instances, through Git and Argo CD', () => {
     expect(await db.query('select count(*)::int from pgbench_accounts', { pod: added.name })).toEqual([
       { count: 100_000 },
     ]);
-    expect(await eventsOf(db, 'AddingReplica')).toEqual([expect.stringMatching(/^Adding db-3: .* \(target 10\)/)]);
+    expect(await listEventMessages(db, 'AddingReplica')).toEqual([
+      expect.stringMatching(/^Adding db-3: .* \(target 10\)/),
+    ]);
     expect(before.quorum).toMatchObject({ k: 1 });
     await expectAsDeclared();
   }
@@ -140,22 +141,22 @@ describeSandboxOnly('three instances, through Git and Argo CD', () => {
     await until(db, 'LoadUneven', 4);
     await sleep(COOLED_MS);
     await until(db, 'LoadUneven', 4);
-    expect(await eventsOf(db, 'AutoscalingHeld')).not.toContainEqual(expect.stringMatching(/^QuotaExceeded/));
+    expect(await listEventMessages(db, 'AutoscalingHeld')).not.toContainEqual(expect.stringMatching(/^QuotaExceeded/));
     expect((await runHowdah(['status', 'db', '-n', namespace])).stdout).toMatch(
       /Autoscaling:\n {2}Instances: 4, from 3 to 5\n.*\n {2}Last change, at .*: Adding db-3/,
     );
   }
 
-  /** With every standby busy, the quota stops it before a pod is asked for. */
+  /** With every standby busy, the quota stops the scaling before a pod is requested. */
   async function stopAtQuota(): Promise<void> {
     await read();
     await until(db, 'QuotaExceeded', 4);
     await eventually(async () =>
-      expect(await eventsOf(db, 'AutoscalingHeld')).toContainEqual(
+      expect(await listEventMessages(db, 'AutoscalingHeld')).toContainEqual(
         expect.stringMatching(/^QuotaExceeded: .*pods in \S+ is limited to 4/),
       ),
     );
-    expect(await eventsOf(db, 'FailedCreate')).toEqual([]);
+    expect(await listEventMessages(db, 'FailedCreate')).toEqual([]);
   }
 
   /** The replica outlasts a lost status and a killed controller. */
@@ -247,7 +248,7 @@ describeSandboxOnly('a lone instance', () => {
 
   async function measure() {
     const { host } = await db.address({ pod: 'db-0' });
-    const answer = await askAgent(host, STATUS_PORT, `${db.namespace}/db-0`);
+    const answer = await fetchAgentLoad(host, STATUS_PORT, `${db.namespace}/db-0`);
     if (answer.kind !== 'answered' || !answer.server) throw new Error(JSON.stringify(answer));
     return answer.server;
   }
@@ -323,7 +324,7 @@ describeSandboxOnly('a lone instance under load', () => {
     await db.change({ podMetadata: { labels: { rolled: 'yes' } } });
     await db.settled(PATIENCE);
     expect((await db.pods()).map(({ metadata }) => metadata.labels?.rolled)).toEqual(['yes', 'yes']);
-    expect(await eventsOf(db, 'AutoscalingHeld')).toContainEqual(expect.stringMatching(/^RolloutUnderWay/));
+    expect(await listEventMessages(db, 'AutoscalingHeld')).toContainEqual(expect.stringMatching(/^RolloutUnderWay/));
 
     await db.change({ autoscaling: null });
     await untilClaims(db, 'data-db-0');

@@ -13,12 +13,11 @@ import { client } from '../support/client';
 import { eventually } from '../support/eventually';
 import { kubectl, kubectlApply } from '../support/kubectl';
 import { uniqueName } from '../support/namespaces';
-import { installHowdah, Project, publishToGit } from '../support/package';
+import { installHowdah, Project, publishToGit, TeamRepository } from '../support/package';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { folderInCheckout, importStrimzi, STRIMZI_CRDS, synthStrimzi } from '../support/strimzi';
 import { parseManifests } from '../support/synth';
-import { TeamRepository } from '../support/team-repository';
-import { discardTenants, readyTenant } from '../support/tenants';
+import { createReadyTenant, discardTenants } from '../support/tenants';
 import * as website from '../support/website';
 
 const { OlderWebsites, WEBSITE_CONTROLLER, WEBSITE_CRD, Websites } = website;
@@ -29,7 +28,7 @@ let project: Project;
 const tool = (where: Project, name: string, ...args: string[]): Promise<string> =>
   where.run([path.join(cloneRoot, 'node_modules/.bin', name), ...args]);
 
-/** From a copy of the sources, so that nothing in the checkout's build/ can stand in for what the build misses. */
+/** Packs a copy of the sources, so that nothing in the checkout's build/ can stand in for what the build misses. */
 async function packCopy(): Promise<string> {
   const copy = new Project(path.join(scratch, 'source'));
   await publishToGit(copy.folder);
@@ -63,7 +62,7 @@ describe('the packed package, outside the checkout', () => {
   });
 
   test('type-checks the example, and catches mistakes', async () => {
-    // It installs more libraries, which the other tests must not find.
+    // This test installs more libraries, which the other tests must not find.
     const copy = new Project(path.join(scratch, 'typed'));
     fs.cpSync(project.folder, copy.folder, { recursive: true, verbatimSymlinks: true });
     const manifest = JSON.parse(copy.read('package.json'));
@@ -117,7 +116,7 @@ describeSandboxOnly("Website's controller, built from it", () => {
     team = new TeamRepository(namespace);
     team.write({ 'dist/empty.yaml': '' });
     await team.commit('Start');
-    await Promise.all([website.bundleWebsiteController(project.folder), readyTenant(namespace)]);
+    await Promise.all([website.bundleWebsiteController(project.folder), createReadyTenant(namespace)]);
   });
 
   // Each hook runs even if the one before it fails.
@@ -127,7 +126,7 @@ describeSandboxOnly("Website's controller, built from it", () => {
   afterAll(() => kubectl(['delete', '--ignore-not-found', '-f', STRIMZI_CRDS]));
   afterAll(() => team.remove());
 
-  /** It starts although its objects are stored in the older version, which only it can convert. */
+  /** The controller starts although its objects are stored in the older version, which only it can convert. */
   async function install(): Promise<void> {
     const crd = parseManifests(project.read('dist/website-controller.yaml')).find(
       ({ kind }) => kind === 'CustomResourceDefinition',
@@ -141,7 +140,7 @@ describeSandboxOnly("Website's controller, built from it", () => {
       ...['Kafka', 'KafkaNodePool'].map((kind) => ({ group: 'kafka.strimzi.io', kind })),
     ]);
     await platform.untilStatus('websites', { sync: { status: 'Synced' }, health: { status: 'Healthy' } });
-    expect(await website.pageOf(namespace, 'legacy')).toContain('<h1>Salut</h1>');
+    expect(await website.fetchWebsitePage(namespace, 'legacy')).toContain('<h1>Salut</h1>');
   }
 
   /** Argo CD syncs a team's older Website beside Strimzi's kinds, and leaves the certificate alone. */
@@ -165,7 +164,7 @@ describeSandboxOnly("Website's controller, built from it", () => {
     expect([before, await trusted()]).toEqual([expect.any(String), before]);
   }
 
-  /** It converts all the while its pods are replaced, and then writes only its Lease. */
+  /** The controller keeps converting while its pods are replaced, and then writes only its Lease. */
   async function replacePods(): Promise<void> {
     await readOlder();
     const writes = recordWrites();
@@ -188,7 +187,7 @@ describeSandboxOnly("Website's controller, built from it", () => {
     expect(new Set(ours().map(({ resource }) => resource))).toEqual(new Set(['leases']));
   }
 
-  /** It replaces a deleted certificate, and restores a removed one in the CRD. */
+  /** The controller replaces a deleted certificate, and restores a removed one in the CRD. */
   async function replaceCertificate(): Promise<void> {
     const before = await trusted();
     await client.delete(Secret, certificate);
@@ -205,7 +204,7 @@ describeSandboxOnly("Website's controller, built from it", () => {
     await eventually(readOlder);
   }
 
-  /** While it is down, only the older version fails. */
+  /** While the controller is down, only the older version fails. */
   async function uninstall(): Promise<void> {
     await platform.deleteApplications();
     await eventually(async () => expect(await client.list(Pod, WEBSITE_CONTROLLER)).toEqual([]));

@@ -4,14 +4,15 @@ import { POOLER_PORT } from '../../lib/api/wire/pooler';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
-import { poolerSettled } from '../support/pooler';
+import { untilPoolerSettled } from '../support/pooler';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
 const SYNC_PERIOD_MS = 10_000;
 
-// A kube-proxy that has just synced sends new connections to an ending pod's address for a whole period. So do these.
+// A kube-proxy that has just synced sends new connections to a terminating pod's address for a whole period. These
+// tests do the same.
 describeSandboxOnly('a pod that ends while kube-proxy lags', () => {
   const db = new Database(useNamespace('service-lag'), 'db');
 
@@ -32,12 +33,12 @@ describeSandboxOnly('a pod that ends while kube-proxy lags', () => {
   }
 
   test('refuses no client of the pooler', async () => {
-    const [pod] = await poolerSettled(db);
+    const [pod] = await untilPoolerSettled(db);
     await expectNoRefusal(pod!, 'pooler', POOLER_PORT);
   });
 
   test('refuses no client of the read-only Service', async () => {
-    const { standbys } = await whole(db);
+    const { standbys } = await untilHealthy(db);
     await expectNoRefusal(await standbys[0]!.pod(), 'ro', 5432);
   });
 });

@@ -1,4 +1,4 @@
-// An instance of a standby cluster against a real source. These tests use nothing of the sandbox.
+// An instance of a replica cluster against a real source. These tests use nothing of the sandbox.
 import { chownSync, existsSync, mkdirSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { ensurePostgreSQL } from '../../sandbox/tools/catalog';
@@ -11,13 +11,13 @@ const { startSource, startAgent } = useFixtures();
 const COUNT = 'select count(*)::int as n from churn';
 const SLOTS = 'select slot_name, temporary from pg_replication_slots';
 
-const copiesOf = (source: Source): number => source.log().split('command: BASE_BACKUP').length - 1;
+const countCopies = (source: Source): number => source.log().split('command: BASE_BACKUP').length - 1;
 
 function catchUp(agent: Agent, source: Source) {
   return eventually(
     async () => {
-      const { following, obstacle } = await agent.call('step');
-      expect({ following, obstacle }).toMatchObject({ following: { reason: 'Following' }, obstacle: undefined });
+      const { following, error } = await agent.call('step');
+      expect({ following, error }).toMatchObject({ following: { reason: 'Following' }, error: undefined });
       expect(await agent.query(COUNT)).toEqual(await source.query(COUNT));
       return following!;
     },
@@ -45,7 +45,7 @@ describe('a busy source', () => {
     await agent.call('stop');
     await source.churn();
     await catchUp(agent, source);
-    expect(copiesOf(source)).toBe(1);
+    expect(countCopies(source)).toBe(1);
 
     const [{ lsn }] = await source.query('select pg_current_wal_lsn() as lsn');
     await source.churn();
@@ -113,14 +113,14 @@ describe('a source that differs from the image', () => {
   const refusal = (agent: Agent, reason: string) =>
     eventually(
       async () => {
-        const { obstacle, following } = await agent.call('step');
-        expect(obstacle ?? following).toMatchObject({ reason });
-        return (obstacle ?? following)!.message;
+        const { error, following } = await agent.call('step');
+        expect(error ?? following).toMatchObject({ reason });
+        return (error ?? following)!.message;
       },
       { timeoutMs: 30_000 },
     );
 
-  test('is not copied, and every fault is named', async () => {
+  test('is not copied, and every problem is named', async () => {
     const source = await startSource(16);
     const elsewhere = path.join(source.dataDir, '../elsewhere');
     mkdirSync(elsewhere);
@@ -130,7 +130,7 @@ describe('a source that differs from the image', () => {
     const message = await refusal(agent, 'LocaleMissing');
     expect(message).toMatch(/shop \(xx_XX.UTF-8\).*spec.image.*tablespaces.*: fast\./);
     expect(await refusal(agent, 'LocaleMissing')).toBe(message);
-    expect(copiesOf(source)).toBe(0);
+    expect(countCopies(source)).toBe(0);
   });
 
   test('has what will change named while it is still being copied', async () => {
@@ -141,7 +141,9 @@ describe('a source that differs from the image', () => {
     const allowStart = agent.holdStart();
     const copying = agent.call('step');
     const message = expect.stringMatching(/unlogged.*: public.cache in postgres\..*max_wal_senders is 60/);
-    await eventually(async () => expect(await agent.call('doing')).toMatchObject({ state: 'Copying', message }));
+    await eventually(async () =>
+      expect(await agent.call('activityStatus')).toMatchObject({ state: 'Copying', message }),
+    );
     allowStart();
     await copying;
   });
@@ -154,7 +156,7 @@ describe('a source that differs from the image', () => {
       source.setHba('local replication copier trust', 'local all postgres trust');
       const message = await refusal(await startAgent(source, { username: 'copier' }), 'LocaleMissing');
       expect(message).toMatch(new RegExp(`${database}.*xx_XX.UTF-8`));
-      expect(copiesOf(source)).toBe(1);
+      expect(countCopies(source)).toBe(1);
     },
   );
 

@@ -1,10 +1,10 @@
 import { getMemberPod } from '../../lib/api/wire/record';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { howdah } from '../support/howdah';
-import { signalAll, whole } from '../support/instances';
+import { signalAll, untilHealthy } from '../support/instances';
 import { kubectl } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
 import { sandboxOnly } from '../support/sandbox-only';
@@ -67,9 +67,9 @@ describe.each(['12', '13', '14', '15', '16', '17', '18'])('PostgreSQL %s', (vers
   });
 
   sandboxOnly('bounds the slot of a standby that takes no WAL, which then copies afresh', async () => {
-    const { primary: leader, standbys } = await whole(db);
+    const { primary: leader, standbys } = await untilHealthy(db);
     const copies = async () =>
-      (await eventsOf(db, 'Copying')).filter((text) => text.includes('WAL that it needs is gone'));
+      (await listEventMessages(db, 'Copying')).filter((text) => text.includes('WAL that it needs is gone'));
     const before = (await copies()).length;
     const receiver = await standbys[0]!.signal(/^postgres: walreceiver/, 'SIGSTOP');
     try {
@@ -85,19 +85,19 @@ describe.each(['12', '13', '14', '15', '16', '17', '18'])('PostgreSQL %s', (vers
     await eventually(async () => {
       expect((await copies()).length).toBeGreaterThan(before);
     });
-    await whole(db);
+    await untilHealthy(db);
     await everyInstanceHas();
   });
 
   sandboxOnly('rewinds a primary that died with WAL of its own', async () => {
-    const { primary: instance } = await whole(db);
+    const { primary: instance } = await untilHealthy(db);
     const old = instance.name;
 
     try {
       // The old primary must hold WAL that no standby gets, or it would rejoin with no rewind.
       expect(await instance.signal(/^postgres: walsender/, 'SIGSTOP')).toHaveLength(2);
       await db.query(`set synchronous_commit = local; insert into t values ('diverged')`, { pod: old });
-      // Frozen, it cannot come back before the others have gone on without it.
+      // While frozen, the old primary cannot come back before the others have replaced it.
       await faults().freezeContainer(instance.key);
       await eventually(async () => expect(await primary()).not.toBe(old));
     } finally {

@@ -3,8 +3,8 @@
 type Values = number | string;
 
 /**
- * By a metric's name after `howdah_`, with any labels of its own. A key that begins with `0:` or `1:` is that
- * instance's, and any other is the controller's. A number holds throughout.
+ * Series, keyed by the metric's name after `howdah_` and its own labels. A key that begins with `0:` or `1:` belongs to
+ * that instance, and any other key to the controller. A number is a constant value.
  */
 export type Series = Record<string, Values>;
 
@@ -17,7 +17,8 @@ export interface Case {
   readonly fires?: { readonly name: string; readonly labels: Record<string, string> };
 }
 
-const [GIB, DAY] = [2 ** 30, 86_400];
+const GIB = 2 ** 30;
+const DAY = 86_400;
 
 const from = (before: number, after: number): string => `${before}x9 ${after}x30`;
 const gone = (before: Values): string => `${before}x9 stale`;
@@ -33,7 +34,7 @@ const OVERDUE = 'freeze_overdue{counter="transaction"}';
 const PRIMARY = 'instance_role{role="primary"}';
 const condition = (type: string): string => `cluster_condition{condition="${type}"}`;
 
-/** Busy, and just inside every limit. */
+/** A database that is busy, but just inside every limit. */
 export const HEALTHY: Series = {
   cluster_instances: 2,
   cluster_monitored: 1,
@@ -91,7 +92,8 @@ const fires = (name: string, minute: number, when: string, series: Series, label
   fires: { name: `Howdah${name}`, labels },
 });
 const quiet = (minute: number, when: string, series: Series): Case => ({ when, series, minute });
-const [first, second] = [{ pod: 'db-0' }, { pod: 'db-1' }];
+const first = { pod: 'db-0' };
+const second = { pod: 'db-1' };
 
 export const CASES: readonly Case[] = [
   quiet(370, 'all is well', {}),

@@ -4,20 +4,21 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { Client } from 'pg';
 import { buildAuditMetrics } from '../../agent/features/audit';
-import { backupMetrics } from '../../agent/features/backup/metrics';
-import { collectorMetrics } from '../../agent/features/monitoring/collector';
+import { buildBackupMetrics } from '../../agent/features/backup/metrics';
+import { buildCollectorMetrics } from '../../agent/features/monitoring/collector';
 import {
-  apiServerMetrics,
-  certificateMetrics,
-  instanceMetrics,
+  buildApiServerMetrics,
+  buildCertificateMetrics,
+  buildCommitMetrics,
+  buildInstanceMetrics,
+  buildLogMetrics,
 } from '../../agent/features/monitoring/instance-metrics';
-import { commitMetrics, logMetrics } from '../../agent/features/monitoring/log-metrics';
-import { activityMetrics, sizeMetrics } from '../../agent/features/monitoring/server-metrics';
-import { volumeMetrics } from '../../agent/features/monitoring/volume-metrics';
-import { predictiveMetrics } from '../../agent/features/predictive/metrics';
-import { Session } from '../../agent/postgres/session';
-import { buildDataVolume } from '../../agent/postgres/volume-list';
-import { exposition, type Families } from '../../agent/runtime/metrics';
+import { readActivityMetrics, readSizeMetrics } from '../../agent/features/monitoring/server-metrics';
+import { readVolumeMetrics } from '../../agent/features/monitoring/volume-metrics';
+import { buildPredictiveMetrics } from '../../agent/features/predictive/metrics';
+import { Session } from '../../agent/postgres/sql/session';
+import { buildDataVolume } from '../../agent/postgres/volume/volume-list';
+import { type Families, formatMetrics } from '../../agent/runtime/metrics';
 import { registerClusterMetrics } from '../../controller/cluster/features/monitoring';
 import { Manager } from '../../controller/runtime';
 import { KubeClient } from '../../kube/client';
@@ -28,9 +29,9 @@ import { ensurePromtool } from '../../sandbox/tools/catalog';
 import { parseMetricNames as tableNamesIn } from '../../scripts/compatibility/metrics';
 import { ScratchServer, SUPERUSER } from '../agent/postgres/scratch-server';
 import { report } from '../controller/cluster/fixtures';
-import { metricNamesIn, panelQueries, variableQueries } from '../support/dashboard';
+import { findMetricNames, panelQueries, variableQueries } from '../support/dashboard';
 import { eventually } from '../support/eventually';
-import { outsideIssuer } from '../support/issuer';
+import { createExternalCa } from '../support/external-ca';
 
 jest.setTimeout(300_000);
 
@@ -46,27 +47,27 @@ const backup = {} as BackupConfig;
 const noIdentity = { cert: '', key: '', ca: '' };
 
 const session = () => new Session(() => server.address());
-const activity = () => activityMetrics(session(), undefined, AbortSignal.timeout(60_000));
+const activity = () => readActivityMetrics(session(), undefined, AbortSignal.timeout(60_000));
 
 async function samples(families: Families): Promise<Record<string, number>> {
-  const lines = [...(await exposition(families)).matchAll(/^howdah_(.+) (\S+)$/gm)];
+  const lines = [...(await formatMetrics(families)).matchAll(/^howdah_(.+) (\S+)$/gm)];
   return Object.fromEntries(lines.map(([, series, value]) => [series, Number(value)]));
 }
 
-/** With those that have no value at present. */
+/** Collects all of the agent's metric families, including those that have no value at present. */
 async function agentFamilies(): Promise<Families> {
-  const tally = { segments: 0, archiveFailures: 0, backupFailures: 0 };
+  const counters = { segments: 0, archiveFailures: 0, backupFailures: 0 };
   return {
-    ...instanceMetrics(report(0), false),
-    ...apiServerMetrics(true),
-    ...certificateMetrics({ server: noIdentity, tls: noIdentity }),
-    ...collectorMetrics([{ name: 'activity', families: await activity() }]),
-    ...(await sizeMetrics(session(), AbortSignal.timeout(60_000))),
-    ...(await volumeMetrics(volume, { backup })),
-    ...backupMetrics(backup, { tally, report: () => undefined }),
-    ...predictiveMetrics(undefined),
-    ...commitMetrics(0),
-    ...logMetrics(0),
+    ...buildInstanceMetrics(report(0), false),
+    ...buildApiServerMetrics(true),
+    ...buildCertificateMetrics({ server: noIdentity, tls: noIdentity }),
+    ...buildCollectorMetrics([{ name: 'activity', families: await activity() }]),
+    ...(await readSizeMetrics(session(), AbortSignal.timeout(60_000))),
+    ...(await readVolumeMetrics(volume, { backup })),
+    ...buildBackupMetrics(backup, { counters, report: () => undefined }),
+    ...buildPredictiveMetrics(undefined),
+    ...buildCommitMetrics(0),
+    ...buildLogMetrics(0),
     ...buildAuditMetrics(undefined),
   };
 }
@@ -77,7 +78,7 @@ function controllerMetrics(): string[] {
   const contexts = [{ name: 'unused', context: { cluster: 'unused', user: 'unused' } }];
   const users = [{ name: 'unused', user: {} }];
   writeFileSync(kubeconfig, JSON.stringify({ clusters, contexts, users, 'current-context': 'unused' }));
-  // It is never run, and so sends nothing.
+  // The manager is never started, so it sends no request.
   const manager = new Manager({ client: KubeClient.fromKubeconfig({ kubeconfig }) });
   registerClusterMetrics(manager, manager.cache(clusterKind));
   return manager.metrics.registry.getMetricsAsArray().map(({ name }) => name);
@@ -122,7 +123,7 @@ test('connections are counted by what they do, with those that wait for a lock',
 
 test("a scrape passes promtool's checks, whatever a database is called", async () => {
   await server.ask(SUPERUSER, 'postgres', 'create database "a""} 1\n\\b"');
-  const text = await exposition(await agentFamilies());
+  const text = await formatMetrics(await agentFamilies());
   expect(text).toContain('howdah_database_size_bytes{database="a\\"} 1\\n\\\\b"}');
   await run([await ensurePromtool(), 'check', 'metrics'], { input: text });
 });
@@ -133,20 +134,20 @@ test('WAL that waits for the store is measured from the files, and only where th
   const mark = path.join(volume.walDir, 'archive_status', `${names[1]}.ready`);
   writeFileSync(mark, '');
   utimesSync(mark, new Date(), new Date(Date.now() - 600_000));
-  const found = await samples(await volumeMetrics(volume, { backup }));
+  const found = await samples(await readVolumeMetrics(volume, { backup }));
   expect(found).toMatchObject({ wal_size_bytes: 2 ** 25, wal_unarchived_bytes: 2 ** 24 });
   expect(found.wal_unarchived_age_seconds).toBeGreaterThan(599);
-  expect(await samples(await volumeMetrics(volume, {}))).not.toHaveProperty('wal_unarchived_bytes');
+  expect(await samples(await readVolumeMetrics(volume, {}))).not.toHaveProperty('wal_unarchived_bytes');
 });
 
 test("the server's certificate is the one that clients are shown, and not the peers'", async () => {
-  const issue = await outsideIssuer('company');
+  const issue = await createExternalCa('company');
   const identity = async (now: string) => {
     const issued = await issue({ names: ['db'], now: new Date(now) });
     return { cert: issued['tls.crt'], key: issued['tls.key'], ca: issued['ca.crt'] };
   };
   const credentials = { server: await identity('2030-01-01'), tls: await identity('2031-01-01') };
-  expect(await samples(certificateMetrics(credentials))).toMatchObject({
+  expect(await samples(buildCertificateMetrics(credentials))).toMatchObject({
     'certificate_expiry_timestamp_seconds{certificate="server"}': Date.parse('2030-04-01') / 1000,
     'certificate_expiry_timestamp_seconds{certificate="peer"}': Date.parse('2031-04-01') / 1000,
     'certificate_lifetime_seconds{certificate="server"}': 90 * 86_400 + 60,
@@ -166,8 +167,8 @@ describe('only metrics that exist are named by', () => {
     ['the alerts', read('monitoring/alerts.yaml')],
     ['the runbook', read('docs/runbook.md')],
   ])('%s', (_, text) => {
-    expect(metricNamesIn(text)).not.toEqual([]);
-    expect(metricNamesIn(text).filter((name) => !served.includes(name))).toEqual([]);
+    expect(findMetricNames(text)).not.toEqual([]);
+    expect(findMetricNames(text).filter((name) => !served.includes(name))).toEqual([]);
   });
 
   test.each(['docs/monitoring.md', 'docs/controller.md'])('the table of metrics in %s', (page) => {

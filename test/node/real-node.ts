@@ -11,22 +11,22 @@ import { guestSystem } from '../../sandbox/guest/system';
 import { GuestVolume } from '../../sandbox/guest/volumes';
 import { client } from '../support/client';
 import { Clusters, Database, type Route } from '../support/database';
-import { eventually, type Patience } from '../support/eventually';
+import { eventually, type WaitOptions } from '../support/eventually';
 import { howdah } from '../support/howdah';
-import { Instance, type Roles, whole } from '../support/instances';
+import { Instance, type Roles, untilHealthy } from '../support/instances';
 import { kubectl } from '../support/kubectl';
 import { uniqueName } from '../support/namespaces';
 import { sandboxUnderTest } from '../support/sandbox';
-import { discardTenants, readyTenant } from '../support/tenants';
+import { createReadyTenant, discardTenants } from '../support/tenants';
 
 /** Everything takes many times as long under emulation, so no test here judges speed. */
-export const SLOW = { timeoutMs: 600_000, intervalMs: 1000 } satisfies Patience;
+export const SLOW = { timeoutMs: 600_000, intervalMs: 1000 } satisfies WaitOptions;
 
 export const guest = new Guest(sandboxUnderTest(), guestSystem());
 
 export const TOLERATE_GUEST = { key: GUEST_TAINT, operator: 'Exists' } as const;
 export const SELECT_GUEST = { 'kubernetes.io/hostname': GUEST };
-/** On the nodes: the namespace whose database may be scheduled. */
+/** A label on the nodes, which names the namespace whose database may be scheduled there. */
 const OPEN_LABEL = 'howdah.local/open-to';
 
 /** A database whose last instance runs on the guest. Any others run on the stand-in's nodes. */
@@ -41,19 +41,22 @@ export class GuestDatabase extends Database {
   ) {
     super(namespace, 'db');
     this.onGuest = new Instance(this, `${this.name}-${instances - 1}`);
-    this.volume = new GuestVolume(guest, client, this.onGuest.claim);
+    this.volume = new GuestVolume(guest, client, this.onGuest.pvcKey);
   }
 
-  /** Puts the claim of this name on the guest, and with it the pod that uses it. */
-  async reserveVolume(claim: string, mebibytes: number): Promise<void> {
-    const volume = new GuestVolume(guest, client, { name: claim, namespace: this.namespace });
+  /** Puts the PVC of this name on the guest, and so also the pod that uses it. */
+  async reserveVolume(pvcName: string, mebibytes: number): Promise<void> {
+    const volume = new GuestVolume(guest, client, { name: pvcName, namespace: this.namespace });
     await volume.create(mebibytes);
     this.volumes.push(volume);
   }
 
-  /** Declares it in the stock image, and waits until all instances run and the one on the guest is the primary. */
+  /**
+   * Declares the cluster with the stock image, and waits until all instances run and the guest's instance is the
+   * primary.
+   */
   async start(spec: Partial<ClusterSpec> = {}, mebibytes = 1024): Promise<Roles> {
-    await this.reserveVolume(this.onGuest.claim.name, mebibytes);
+    await this.reserveVolume(this.onGuest.pvcKey.name, mebibytes);
     await this.declare({
       instances: this.instances,
       version: STOCK_VERSION,
@@ -72,25 +75,29 @@ export class GuestDatabase extends Database {
     return this.leadFromGuest();
   }
 
-  /** The scheduler overlooks a volume's node affinity if the claim is bound just while it places the pod. */
+  /**
+   * Lets the pods be scheduled only once the PVC is bound. The scheduler overlooks a volume's node affinity if the PVC
+   * is bound just while it places the pod.
+   */
   private async openNodesOnceBound(): Promise<void> {
     await eventually(async () => {
-      expect((await client.get(PersistentVolumeClaim, this.onGuest.claim))?.status?.phase).toBe('Bound');
+      expect((await client.get(PersistentVolumeClaim, this.onGuest.pvcKey))?.status?.phase).toBe('Bound');
     });
     // The guest comes last, so that it is never the only choice for the other instances.
     const others = (await client.list(Node)).map(({ metadata }) => metadata.name).filter((name) => name !== GUEST);
     await kubectl(['label', '--overwrite', 'nodes', ...others, GUEST, `${OPEN_LABEL}=${this.namespace}`]);
   }
 
-  whole(): Promise<Roles> {
-    return whole(this, SLOW.timeoutMs);
+  untilHealthy(): Promise<Roles> {
+    return untilHealthy(this, SLOW.timeoutMs);
   }
 
   /** Makes the instance on the guest the primary. */
   async leadFromGuest(): Promise<Roles> {
     const { name } = this.onGuest;
-    if ((await this.whole()).primary.name !== name) await howdah('switchover', this, '--to', name, '--timeout', '10m');
-    const roles = await this.whole();
+    if ((await this.untilHealthy()).primary.name !== name)
+      await howdah('switchover', this, '--to', name, '--timeout', '10m');
+    const roles = await this.untilHealthy();
     expect(roles.primary.name).toBe(name);
     return roles;
   }
@@ -100,7 +107,7 @@ export class GuestDatabase extends Database {
   }
 
   /** Like `condition`, with the patience that emulation needs. */
-  async reaches(type: string, expected: object): Promise<void> {
+  async untilCondition(type: string, expected: object): Promise<void> {
     await eventually(async () => {
       const conditions = (await this.get()).status?.conditions;
       expect(conditions?.find((condition) => condition.type === type)).toMatchObject(expected);
@@ -131,7 +138,7 @@ export function useGuestDatabase(prefix: string, instances = 1): GuestDatabase {
   beforeAll(async () => {
     // A machine that was left off joins as a new node, without the taints of the lost one.
     if (!guest.hasPower) await client.delete(Node, { name: GUEST });
-    await Promise.all([guest.powerOn(), readyTenant(namespace, { podSecurity: 'restricted' })]);
+    await Promise.all([guest.powerOn(), createReadyTenant(namespace, { podSecurity: 'restricted' })]);
     await kubectl(['uncordon', GUEST]);
   });
   afterAll(async () => {

@@ -1,4 +1,4 @@
-import type { Stored } from '../../agent/failover/protocol/messages';
+import type { StoredLease } from '../../agent/failover/protocol/messages';
 import {
   buildInitialRecord,
   buildLostRecord,
@@ -11,27 +11,30 @@ import type { Pod } from './pod';
 import type { World } from './world';
 
 const RECONNECT_MS = 700;
-/** A number cannot tell it from the next one. After 30 writes the versions grow from 18 digits to 19. */
+/**
+ * This version is too large for a JavaScript number to tell from the next. After 30 writes the versions grow from 18
+ * digits to 19.
+ */
 const FIRST_VERSION = '999999999999999970';
 
-/** The Lease and the read-write Service, as Kubernetes keeps them. */
+/** A model of the API server, which holds the Lease and the read-write Service. */
 export class ApiServer {
-  stored: Stored = { uid: 'lease-1', version: FIRST_VERSION, content: buildInitialRecord() };
+  stored: StoredLease = { uid: 'lease-1', version: FIRST_VERSION, content: buildInitialRecord() };
   deleted = false;
   route: { term: number; ordinal: number } | null = null;
-  /** When an agent last sent a write, whatever came of it. */
+  /** When an agent last sent a write, whether or not it succeeded. */
   writtenAt = 0;
   downUntil = 0;
   /** How long each write waits in the API server before it is carried out. */
   writeDelay = 0;
-  /** By node. */
+  /** For each node, until when it cannot reach the API server. */
   readonly cutUntil = new Array<number>(8).fill(0);
   readonly watchStalledUntil = new Array<number>(8).fill(0);
 
-  /** What backups of the Lease may hold: each revision of the record that was stored. */
+  /** Every revision of the record that was stored. A backup of the Lease may hold any of them. */
   readonly backups: ClusterRecord[] = [];
 
-  wasPutBack = false;
+  wasRestored = false;
 
   constructor(private readonly world: World) {}
 
@@ -50,28 +53,28 @@ export class ApiServer {
     return Math.max(this.downUntil, this.cutUntil[pod.node]) <= this.world.time.now;
   }
 
-  write(agent: Agent, basis: Stored, content: LeaseContent): void {
+  write(agent: Agent, basis: StoredLease, content: LeaseContent): void {
     const { time, network, random } = this.world;
     this.writtenAt = time.now;
     let answered = false;
-    const answer = (stored?: Stored): void => {
+    const answer = (stored?: StoredLease): void => {
       if (answered) return;
       answered = true;
       agent.input(stored ? { kind: 'stored', stored } : { kind: 'writeFailed', version: basis.version });
     };
     time.after(random.between(200, 2000), answer);
-    if (!this.reaches(agent.pod) || network.loses()) return;
+    if (!this.reaches(agent.pod) || network.dropsMessage()) return;
     time.after(network.latency() + this.writeDelay, () => {
       if (this.deleted || time.now < this.downUntil) return;
       if (this.stored.version === basis.version) this.store(content, agent);
       const { stored } = this;
-      if (this.reaches(agent.pod) && !network.loses()) time.after(network.latency(), () => answer(stored));
+      if (this.reaches(agent.pod) && !network.dropsMessage()) time.after(network.latency(), () => answer(stored));
     });
   }
 
   read(agent: Agent, sentAt: number): void {
     const { time, network } = this.world;
-    if (this.deleted || !this.reaches(agent.pod) || network.loses()) return;
+    if (this.deleted || !this.reaches(agent.pod) || network.dropsMessage()) return;
     const { stored } = this;
     time.after(network.latency(), () => {
       agent.input({ kind: 'stored', stored });
@@ -93,13 +96,13 @@ export class ApiServer {
     this.whenWatching(agent, () => agent.input({ kind: 'stored', stored }));
   }
 
-  point(agent: Agent, term: number): void {
+  routeService(agent: Agent, term: number): void {
     this.whenWatching(agent, () => {
       if (term >= (this.route?.term ?? 0)) this.route = { term, ordinal: agent.pod.ordinal };
     });
   }
 
-  /** The controller makes a new one, which has no record. */
+  /** Deletes the Lease. After `absence` milliseconds the controller creates a new Lease, which has no record. */
   deleteLease(absence: number): void {
     if (this.deleted) return;
     this.deleted = true;
@@ -110,10 +113,10 @@ export class ApiServer {
     });
   }
 
-  /** Somebody puts the record of a backup into the Lease. */
-  putBack(record: ClusterRecord): void {
+  /** Overwrites the Lease with the record from a backup. */
+  restoreBackup(record: ClusterRecord): void {
     this.world.count('old Leases put back');
-    this.wasPutBack = true;
+    this.wasRestored = true;
     this.store(record, null);
   }
 
@@ -124,7 +127,7 @@ export class ApiServer {
     world.trace?.(
       `lease v${this.stored.version} by ${writer?.pod.name ?? 'the controller'}: ${JSON.stringify(content)}`,
     );
-    world.invariants.stored(before, this.record, writer);
+    world.invariants.onRecordStored(before, this.record, writer);
     for (const { agent } of world.pods) if (agent) this.announce(agent);
     if (before && before.revision === this.record?.revision) return;
     if (this.record) this.backups.push(this.record);

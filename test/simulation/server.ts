@@ -7,16 +7,19 @@ import type { World } from './world';
 
 const RECONNECT_MS = 500;
 
-/** One run of PostgreSQL. It starts as a standby with no upstream, and knows nothing of terms or records. */
+/**
+ * A model of one PostgreSQL server process. It starts as a standby with no upstream, and knows nothing of terms or
+ * records.
+ */
 export class Server {
   running = true;
   hung = false;
   promoted = false;
-  /** Null while it is closed: clients can write, but wait for ever. */
+  /** Null while the server is closed. Clients can then write, but their commits are never acknowledged. */
   quorum: { senderNames: string[]; k: number } | null = null;
   senders: Stream[] = [];
   receiver: Stream | null = null;
-  /** How far it had come when its replay last kept up. */
+  /** The LSN at which replay last kept up with the received WAL. */
   private replayed = 0;
   private upstream: Upstream | null = null;
   private waiting: Wal[] = [];
@@ -50,7 +53,10 @@ export class Server {
     this.connect(this.upstream);
   }
 
-  /** The stream has broken. Like PostgreSQL, it keeps trying the same address, whoever has that by now. */
+  /**
+   * Called when the stream has broken. Like PostgreSQL, the server keeps trying the same address, whichever pod has it
+   * by then.
+   */
   reconnect(): void {
     const { upstream } = this;
     this.receiver = null;
@@ -60,10 +66,10 @@ export class Server {
   private connect(upstream: Upstream | null): void {
     if (!upstream || upstream !== this.upstream) return;
     const { network } = this.world;
-    const source = network.podAt(upstream.address)?.server;
+    const source = network.findPodAt(upstream.address)?.server;
     const { lsn, systemId } = this.wal;
     const possible = source && source !== this && source.responsive && this.responsive;
-    if (!possible || !network.connects(this.pod, source.pod)) return this.reconnect();
+    if (!possible || !network.areConnected(this.pod, source.pod)) return this.reconnect();
     if (source.wal.systemId !== systemId || lsn < source.pod.volume.oldest || lsn > source.wal.lsn) {
       return this.reconnect();
     }
@@ -82,7 +88,7 @@ export class Server {
     for (const sender of this.senders) sender.send();
   }
 
-  /** A client's commit. */
+  /** Writes a client's commit, and acknowledges it once the quorum has confirmed it. */
   commit(): void {
     if (!this.promoted || !this.canFlush) return;
     this.extend(append(this.wal));
@@ -99,7 +105,7 @@ export class Server {
         if (flushed >= waiting[0].lsn && quorum.senderNames.includes(name)) confirmations += 1;
       }
       if (confirmations < quorum.k) return;
-      this.world.invariants.acknowledged(this, waiting.shift()!);
+      this.world.invariants.onAcknowledged(this, waiting.shift()!);
     }
   }
 

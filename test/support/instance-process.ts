@@ -2,12 +2,12 @@
 import { readFileSync } from 'node:fs';
 import pino from 'pino';
 import type { Operation } from '../../agent/failover/protocol/io';
-import { initialState } from '../../agent/failover/protocol/state';
+import { buildInitialState } from '../../agent/failover/protocol/state';
 import { startingReport } from '../../agent/failover/report';
-import { Database } from '../../agent/postgres/database';
 import { Instance } from '../../agent/postgres/instance';
 import { InstanceReconciler } from '../../agent/postgres/instance-reconciler';
-import { Volume } from '../../agent/postgres/volume';
+import { Database } from '../../agent/postgres/operations/database';
+import { Volume } from '../../agent/postgres/volume/volume';
 import { FEATURES } from '../../agent/programs/features';
 import type { Credentials } from '../../agent/runtime/credentials';
 import type { Environment } from '../../agent/runtime/environment';
@@ -20,7 +20,8 @@ import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { answerCalls, sendLine } from './agent-calls';
 
 const log = pino({ base: null }, { write: sendLine });
-let database: Database, reconciler: InstanceReconciler;
+let database: Database;
+let reconciler: InstanceReconciler;
 
 let context: MemberContext;
 let broken: string | undefined;
@@ -96,7 +97,7 @@ const calls = {
       ...{ isApiServerReachable: () => true, getRestoringBytes: () => undefined, getLeaseAnnotation: () => undefined },
       events: { record: () => undefined, createRecorder: () => () => undefined },
       failover: {
-        state: initialState({ id: 'db-0' } as any, config, null, 0),
+        state: buildInitialState({ id: 'db-0' } as any, config, null, 0),
         terminating: new AbortController().signal,
       },
       archiving: new ArchivingService(),
@@ -105,7 +106,7 @@ const calls = {
   async startFeatures() {
     for (const phase of ['pod', 'instance', 'member'] as const) await supervisor.start(phase, context);
   },
-  /** Makes that hook of every feature throw, or none. */
+  /** Makes the given hook of every feature throw. With no argument, every hook works again. */
   async breakHook(hook?: string) {
     broken = hook;
     supervisor.extendReport({});

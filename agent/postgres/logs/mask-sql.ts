@@ -2,7 +2,7 @@ export const MASK = '[redacted]';
 
 export interface MaskedSql {
   readonly text: string;
-  /** What was taken out. */
+  /** The strings and comments that were removed. */
   readonly hidden: readonly string[];
 }
 
@@ -12,13 +12,13 @@ const QUOTED_NAME = /"[^"]*"?/y;
 const LINE_COMMENT = /--[^\n\r]*/y;
 const SPACE = /\s+/y;
 const STANDARD_STRING = /'(?:[^']|'')*'?/y;
-/** Text that follows on the next line continues a string, and has the same escapes. */
+/** Matches an `E'...'` string. A quoted part on the next line continues the string, and has the same escapes. */
 const ESCAPE_STRING = /'(?:[^'\\]|''|\\[^]?|'\s+')*'?/y;
-/** A password in the wrong quotes or in none, which is an error, and so gets logged. */
+/** Matches a password in the wrong quotes or in none. Such a statement is an error, and so gets logged. */
 const BARE_PASSWORD = /(?!null\b|[eu]&?')(?:"[^"]*"?|[^\s;'$=,)]|\$(?!\w*\$))[^\s;]*/iy;
 
-/** After these, text in dollar quotes is a program. */
-const BEFORE_CODE = new Set(['do', 'as', 'plpgsql']);
+/** After these words, text in dollar quotes is code and not a string. */
+const WORDS_BEFORE_CODE = new Set(['do', 'as', 'plpgsql']);
 const ROLE_WORDS = new Set(['role', 'user', 'group']);
 const MAX_DEPTH = 4;
 
@@ -28,24 +28,27 @@ const MAX_DEPTH = 4;
  */
 export function maskSql(sql: string, depth = 0): MaskedSql {
   const hidden: string[] = [];
-  let [text, at, previous, aboutRole] = ['', 0, '', false];
+  let text = '';
+  let at = 0;
+  let previous = '';
+  let aboutRole = false;
   const match = (pattern: RegExp): string | undefined => {
     pattern.lastIndex = at;
     return pattern.exec(sql)?.[0];
   };
-  const pass = (source: string, shown = source): void => {
+  const emit = (source: string, shown = source): void => {
     text += shown;
     at += source.length;
   };
   const hide = (source: string, shown: string, secret = source): void => {
     hidden.push(secret);
-    pass(source, shown);
+    emit(source, shown);
   };
 
   while (at < sql.length) {
     const blank = match(SPACE);
-    const comment = match(LINE_COMMENT) ?? blockComment(sql, at);
-    if (blank !== undefined) pass(blank);
+    const comment = match(LINE_COMMENT) ?? readBlockComment(sql, at);
+    if (blank !== undefined) emit(blank);
     else if (comment !== undefined) hide(comment, `/* ${MASK} */`);
     if ((blank ?? comment) !== undefined) continue;
 
@@ -55,18 +58,18 @@ export function maskSql(sql: string, depth = 0): MaskedSql {
     if (bare !== undefined) {
       hide(bare, MASK, bare.replaceAll('"', ''));
     } else if (sql[at] === "'") {
-      const source = stringAt(sql, at, previous === 'e' && /e/i.test(sql.charAt(at - 1)));
+      const source = readStringLiteral(sql, at, previous === 'e' && /e/i.test(sql.charAt(at - 1)));
       hide(source, `'${MASK}'`, source.replace(/^'|'$/g, '').replaceAll("''", "'"));
     } else if (tag !== undefined) {
       const end = sql.indexOf(tag, at + tag.length);
       const body = sql.slice(at + tag.length, end < 0 ? undefined : end);
-      const isCode = BEFORE_CODE.has(previous) && depth < MAX_DEPTH;
+      const isCode = WORDS_BEFORE_CODE.has(previous) && depth < MAX_DEPTH;
       const inner = isCode ? maskSql(body, depth + 1) : { text: MASK, hidden: [body] };
       hidden.push(...inner.hidden);
-      pass(tag + body + tag, tag + inner.text + tag);
+      emit(tag + body + tag, tag + inner.text + tag);
     } else {
       const token = match(WORD) ?? match(QUOTED_NAME) ?? sql.charAt(at);
-      pass(token);
+      emit(token);
       word = token.toLowerCase();
       aboutRole = ROLE_WORDS.has(word) || (aboutRole && word !== ';' && word !== 'select');
       if (word === 'by' && previous !== 'identified') word = '';
@@ -76,16 +79,16 @@ export function maskSql(sql: string, depth = 0): MaskedSql {
   return { text, hidden };
 }
 
-function stringAt(sql: string, at: number, escapes: boolean): string {
+function readStringLiteral(sql: string, at: number, escapes: boolean): string {
   const pattern = escapes ? ESCAPE_STRING : STANDARD_STRING;
   pattern.lastIndex = at;
   const source = pattern.exec(sql)?.[0] ?? sql.slice(at);
-  // With standard_conforming_strings off this string goes on, and the log does not say how that was set.
+  // With standard_conforming_strings off, the string continues after `\'`, and the log does not show that setting.
   return !escapes && source.includes("\\'") ? sql.slice(at) : source;
 }
 
-/** These nest. */
-function blockComment(sql: string, at: number): string | undefined {
+/** Returns the block comment that starts at `at`, if there is one. Block comments nest in PostgreSQL. */
+function readBlockComment(sql: string, at: number): string | undefined {
   if (!sql.startsWith('/*', at)) return undefined;
   const marks = /\/\*|\*\//g;
   marks.lastIndex = at;

@@ -1,20 +1,21 @@
-import { mkdirSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { constants, existsSync, mkdirSync, openSync, rmSync } from 'node:fs';
+import { Socket } from 'node:net';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
 import { readLines } from '../../runtime/lines';
 import { type Log, unfilteredLog } from '../../runtime/log';
 import { CsvReader } from './csv';
 import { LOG_FILES } from './parameters';
-import { readPipe } from './pipe';
-import { levelOf, recordOfLine, recordOfRow, type ServerRecord } from './record';
+import { getLogLevel, parseCsvRecord, parsePlainRecord, type ServerRecord } from './record';
 import { redact } from './redact';
 
-const NO_NEWS = new RegExp(
+const IGNORED_MESSAGES = new RegExp(
   [
-    // What a server says once a second while it has no upstream, or is starting.
+    // A server logs these once a second while it has no upstream, or is starting.
     'definition of service "leader" not found',
     '^the database system is (starting up|not yet|not accepting)',
-    // The agent archives, so the server has no command for it, and would say so at every segment.
+    // The agent does the archiving, so the server has no `archive_command`, and would warn of that at every segment.
     '^"?archive_mode"? enabled, yet',
     '^(redirecting|ending|Future) log output ',
   ].join('|'),
@@ -27,7 +28,7 @@ export interface LogObserver {
   onLogRecord(record: ServerRecord): void;
 }
 
-/** Turns all that PostgreSQL logs into lines of JSON with no password in them. */
+/** Turns everything that PostgreSQL logs into lines of JSON with no passwords in them. */
 export class ServerOutput {
   private listening = false;
   private readonly log: Log;
@@ -40,14 +41,16 @@ export class ServerOutput {
     this.log = unfilteredLog(log);
   }
 
-  /** Before a server starts, since it would else make ordinary files, and fill the pod's memory with them. */
+  /**
+   * Creates the log pipes. Call this before a server starts, or it writes ordinary files that fill the pod's memory.
+   */
   listen(): void {
     if (this.listening) return;
     const { folder } = this;
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     readPipe(path.join(folder, LOG_FILES.stray), (stream) => this.readPlain(stream));
     readPipe(path.join(folder, LOG_FILES.records), (stream) => {
-      const reader = new CsvReader((row) => this.take(recordOfRow(row)));
+      const reader = new CsvReader((row) => this.handleRecord(parseCsvRecord(row)));
       stream.setEncoding('utf8').on('data', (text: string) => reader.write(text));
     });
     this.listening = true;
@@ -55,16 +58,34 @@ export class ServerOutput {
 
   readPlain(stream: Readable): void {
     readLines(stream, (line) => {
-      const record = recordOfLine(line);
-      if (record) this.take(record);
+      const record = parsePlainRecord(line);
+      if (record) this.handleRecord(record);
     });
   }
 
-  private take(raw: ServerRecord): void {
-    if (this.observer.interceptLogRecord(raw) || NO_NEWS.test(raw.message)) return;
+  private handleRecord(raw: ServerRecord): void {
+    if (this.observer.interceptLogRecord(raw) || IGNORED_MESSAGES.test(raw.message)) return;
     const record = redact(raw);
     const { message, ...fields } = record;
-    this.log[levelOf(record)]({ logger: 'postgres', ...fields }, '%s', message);
+    this.log[getLogLevel(record)]({ logger: 'postgres', ...fields }, '%s', message);
     this.observer.onLogRecord(record);
   }
+}
+
+/**
+ * Puts a named pipe where a program expects to write a file, and reads it for as long as this process lives. Each run
+ * of the program gets a new stream, so that a record which a killed run left unfinished is not joined to the next run's
+ * output.
+ */
+function readPipe(file: string, onStream: (stream: Socket) => void): void {
+  rmSync(file, { force: true });
+  execFileSync('mkfifo', ['-m', '600', file]);
+  const listen = (): void => {
+    const fd = openSync(file, constants.O_RDONLY | constants.O_NONBLOCK);
+    const stream = new Socket({ fd, readable: true, writable: false }).unref();
+    // The pipe is reopened before this stream is closed, because a writer that finds no reader fails.
+    stream.once('end', () => existsSync(file) && listen());
+    onStream(stream);
+  };
+  listen();
 }

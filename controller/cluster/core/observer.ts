@@ -28,21 +28,21 @@ import { instanceConfigName } from '../../../lib/api/wire/instance-config';
 import type { ClusterRecord } from '../../../lib/api/wire/record';
 import type { Cache, Controller, Index, Manager } from '../../runtime';
 import type { ClusterCaches } from '../model/feature';
-import { clusterKeyOf, podOrdinal } from '../model/names';
+import { findClusterKey, findPodOrdinal } from '../model/names';
 import { readNodeState, trimNode, trimVolume } from '../model/nodes';
-import { NOTHING_OF_FEATURES, type Observed, type Observer } from '../model/observed';
-import { child, fetchOne, type Run } from '../model/run';
-import { claimOrdinal } from '../model/volumes';
+import { EMPTY_FEATURE_FIELDS, type Observed, type Observer } from '../model/observed';
+import { fetchOne, getChild, type Run } from '../model/run';
+import { findPvcOrdinal } from '../model/volumes';
 import { type FeatureHooks, mergeParts } from './feature-hooks';
 
-/** The caches of the core. It gathers what they, and those of the features, know of a cluster. */
+/** Holds the core's caches, and gathers what they and the features' caches know of a cluster. */
 export class CoreCaches implements ClusterCaches {
   readonly clusters: Cache<Cluster>;
   readonly pods: Cache<Pod>;
-  readonly claims: Cache<PersistentVolumeClaim>;
+  readonly pvcs: Cache<PersistentVolumeClaim>;
   readonly podsByCluster: Index<Pod>;
-  private readonly claimsByCluster: Index<PersistentVolumeClaim>;
-  /** The pods that are not scheduled are filed under the empty name. */
+  private readonly pvcsByCluster: Index<PersistentVolumeClaim>;
+  /** Pods that are not scheduled are indexed under the empty name. */
   private readonly podsByNode: Index<Pod>;
   private readonly nodes: NodeWatch;
   private readonly namespaces: Cache<Namespace>;
@@ -51,15 +51,15 @@ export class CoreCaches implements ClusterCaches {
 
   constructor(manager: Manager) {
     this.pods = manager.managed(Pod, { transform: trimPod });
-    this.claims = manager.managed(PersistentVolumeClaim);
+    this.pvcs = manager.managed(PersistentVolumeClaim);
     this.namespaces = manager.cache(Namespace, { transform: trimNamespace });
     this.storageClasses = manager.cache(StorageClass);
     this.nodes = new NodeWatch(manager);
     this.quotas = manager.managed(ResourceQuota);
     this.clusters = manager.cache<Cluster>(clusterKind);
     this.podsByNode = this.pods.index((pod) => [pod.spec?.nodeName ?? '']);
-    this.podsByCluster = this.pods.index(byCluster);
-    this.claimsByCluster = this.claims.index(byCluster);
+    this.podsByCluster = this.pods.index(listClusterKeys);
+    this.pvcsByCluster = this.pvcs.index(listClusterKeys);
   }
 
   /** Has the controller reconcile each cluster that a change in these caches concerns. */
@@ -70,13 +70,13 @@ export class CoreCaches implements ClusterCaches {
         .filter(matches)
         .map(({ metadata }) => metadata);
     controller
-      .watch(this.pods, clusterKeyOf)
-      .watch(this.claims, clusterKeyOf)
+      .watch(this.pods, findClusterKey)
+      .watch(this.pvcs, findClusterKey)
       .watch(this.namespaces, ({ metadata: { name, annotations } }) =>
         assignedPodUser(annotations) ? findClusters(({ metadata }) => metadata.namespace === name) : [],
       )
       .watch(this.storageClasses, ({ metadata: { name } }) => [
-        ...this.claims.list().flatMap((claim) => (claim.spec?.storageClassName === name && clusterKeyOf(claim)) || []),
+        ...this.pvcs.list().flatMap((pvc) => (pvc.spec?.storageClassName === name && findClusterKey(pvc)) || []),
         ...findClusters(
           ({ spec, status }) =>
             spec.storage.storageClass === name || findCondition(status?.conditions, PROVISIONING_BLOCKED) !== undefined,
@@ -85,18 +85,18 @@ export class CoreCaches implements ClusterCaches {
     this.nodes.onChange((name) => {
       // A pod that is not scheduled may have its volume on this node.
       const pods = [...this.podsByNode(name), ...this.podsByNode('')];
-      for (const key of pods.flatMap((pod) => clusterKeyOf(pod) ?? [])) controller.enqueue(key);
+      for (const key of pods.flatMap((pod) => findClusterKey(pod) ?? [])) controller.enqueue(key);
     });
   }
 
   createObserver(run: Run, hooks: FeatureHooks): Observer {
-    const observe = (lease = child(run, Lease, run.key.name)): Observed => ({
+    const observe = (lease = getChild(run, Lease, run.key.name)): Observed => ({
       ...this.observeCore(run, lease),
       ...mergeParts(hooks.collect('observe', (feature) => feature.observe?.(run, lease))),
     });
     return {
       observe,
-      async observeAfresh() {
+      async observeUncached() {
         const lease = await fetchOne(run, Lease, run.key.name);
         return lease ? observe(lease) : { ...observe(), record: undefined };
       },
@@ -106,27 +106,27 @@ export class CoreCaches implements ClusterCaches {
   private observeCore(run: Run, lease: Lease | undefined): Observed {
     const { name } = run.key;
     const names = clusterChildNames(name);
-    const claims = byOrdinal(this.claimsByCluster(formatKey(run.key)), (claim) => claimOrdinal(name, claim));
+    const pvcs = sortByOrdinal(this.pvcsByCluster(formatKey(run.key)), (pvc) => findPvcOrdinal(name, pvc));
     return {
-      ...NOTHING_OF_FEATURES,
+      ...EMPTY_FEATURE_FIELDS,
       cluster: run.object,
-      record: readableRecord(lease),
+      record: tryParseRecord(lease),
       pausedByCommand: isPausedByCommand(lease),
-      statefulSet: child(run, StatefulSet, names.statefulSet),
-      configMap: child(run, ConfigMap, instanceConfigName(name)),
-      readWriteService: child(run, Service, names.readWriteService),
-      pods: byOrdinal(this.podsByCluster(formatKey(run.key)), (pod) => podOrdinal(name, pod)),
-      claims,
+      statefulSet: getChild(run, StatefulSet, names.statefulSet),
+      configMap: getChild(run, ConfigMap, instanceConfigName(name)),
+      readWriteService: getChild(run, Service, names.readWriteService),
+      pods: sortByOrdinal(this.podsByCluster(formatKey(run.key)), (pod) => findPodOrdinal(name, pod)),
+      pvcs,
       storageClasses: new Map(this.storageClasses.list().map((each) => [each.metadata.name, each])),
       assignedUser: assignedPodUser(this.namespaces.get({ name: run.key.namespace ?? '' })?.metadata.annotations),
       quota: this.quotas.get({ ...run.key, name: TENANT_CHILD_NAME }),
-      ...this.nodes.observe(claims),
+      ...this.nodes.observe(pvcs),
     };
   }
 }
 
-/** A record that we cannot read is as good as lost for every decision. The Lease's concern reports it. */
-function readableRecord(lease: Lease | undefined): ClusterRecord | undefined {
+/** For every decision, a record that cannot be read counts as lost. The Lease's step reports the error. */
+function tryParseRecord(lease: Lease | undefined): ClusterRecord | undefined {
   try {
     return parseLeaseRecord(lease);
   } catch {
@@ -134,15 +134,15 @@ function readableRecord(lease: Lease | undefined): ClusterRecord | undefined {
   }
 }
 
-function byCluster(object: KubeObject): string[] {
-  const key = clusterKeyOf(object);
+function listClusterKeys(object: KubeObject): string[] {
+  const key = findClusterKey(object);
   return key ? [formatKey(key)] : [];
 }
 
-function byOrdinal<T extends KubeObject>(objects: T[], ordinalOf: (name: string) => number | undefined): T[] {
+function sortByOrdinal<T extends KubeObject>(objects: T[], getOrdinal: (name: string) => number | undefined): T[] {
   return objects
-    .filter(({ metadata }) => ordinalOf(metadata.name) !== undefined)
-    .sort((a, b) => (ordinalOf(a.metadata.name) ?? 0) - (ordinalOf(b.metadata.name) ?? 0));
+    .filter(({ metadata }) => getOrdinal(metadata.name) !== undefined)
+    .sort((a, b) => (getOrdinal(a.metadata.name) ?? 0) - (getOrdinal(b.metadata.name) ?? 0));
 }
 
 function trimPod({ metadata: { managedFields, ...metadata }, spec, status }: Pod): Pod {
@@ -175,7 +175,7 @@ class NodeWatch {
     this.nodesByHostname = this.nodes.index((node) => [readNodeState(node).hostname]);
   }
 
-  /** Tells of a node that comes, goes, or changes in a way that matters. Its heartbeats cause no work. */
+  /** Calls the listener when a node comes, goes, or changes in a way that matters. Heartbeats do not call it. */
   onChange(listener: (name: string) => void): void {
     this.nodes.onChange(({ type, object, previous }) => {
       const same = type === 'modified' && previous && isDeepStrictEqual(readNodeState(previous), readNodeState(object));
@@ -183,8 +183,8 @@ class NodeWatch {
     });
   }
 
-  observe(claims: readonly PersistentVolumeClaim[]): Pick<Observed, 'nodes' | 'volumes'> {
-    const volumes = claims.flatMap(({ spec }) => this.volumes.get({ name: spec?.volumeName ?? '' }) ?? []);
+  observe(pvcs: readonly PersistentVolumeClaim[]): Pick<Observed, 'nodes' | 'volumes'> {
+    const volumes = pvcs.flatMap(({ spec }) => this.volumes.get({ name: spec?.volumeName ?? '' }) ?? []);
     return {
       nodes: {
         get: (name) => {

@@ -1,36 +1,28 @@
 import { getErrorMessage } from '../../../kube/errors';
 import type { PlatformSettings } from '../../../lib/api/v1/platform/settings';
-import {
-  again,
-  combineOutcomes,
-  type Concern,
-  type ConcernsReport,
-  done,
-  type Outcome,
-  ReconcileError,
-} from '../../runtime';
+import { again, combineOutcomes, type ConcernsReport, done, type Outcome } from '../../runtime';
 import type { CacheBudget } from '../../runtime/cache-budget';
 import type { View } from '../model/feature';
 import { type ClusterKey, FINALIZER } from '../model/names';
 import type { Observed, Observer } from '../model/observed';
 import type { Run } from '../model/run';
 import { deleteData, reconcileFinalizer } from './deletion';
-import { FeatureHooks, formatFeatureConcern, type StartedFeature } from './feature-hooks';
-import { newerFormatFailure } from './formats';
-import { passOnPause } from './instance-config';
+import { FeatureHooks, type StartedFeature } from './feature-hooks';
+import { reconcilePausedConfig } from './instance-config';
 import { reconcileLease } from './lease';
+import { findNewerFormatFailure } from './newer-formats';
 import type { CoreCaches } from './observer';
-import { buildPlan, podCount } from './plan';
+import { buildPlan, countPods } from './plan';
 import { ScheduleWarnings } from './schedule-warnings';
-import { findCreationFailure, lacksPods } from './stateful-set';
+import { findCreationFailure, hasMissingPods } from './stateful-set';
 import { buildStatus, type Findings } from './status';
 import { buildEvents } from './status/events';
 import { mayBecomeStuck } from './status/lost-nodes';
-import { overflowFailure, statusWithFailure } from './status/summary';
+import { buildCacheOverflowFailure, buildStatusWithFailure } from './status/summary';
 import { Steps } from './steps';
 
 /** No watch shows a pod that was refused, or a PVC that has lost its labels. */
-const LOOK_AGAIN_MS = 5000;
+const RECHECK_MS = 5000;
 const STUCK_CHECK_MS = 30_000;
 
 interface ReconcilerDependencies {
@@ -65,9 +57,9 @@ export class ClusterReconciler {
     const { run, observer } = this;
     if (this.deps.budget.isExceeded(this.cluster.namespace)) return this.reportFullCaches();
     if (run.object.metadata.deletionTimestamp) return this.finalize();
-    this.deps.scheduleWarnings.give(run);
+    this.deps.scheduleWarnings.warnOnce(run);
     const found = observer.observe();
-    const refusal = newerFormatFailure(run, found);
+    const refusal = findNewerFormatFailure(run, found);
     if (refusal) return this.report(found, { failures: [refusal] }).then(done);
     const paused = run.object.spec.paused === true || found.pausedByCommand;
     const reports = paused ? [await this.runPausedSteps()] : await this.runSteps();
@@ -80,21 +72,21 @@ export class ClusterReconciler {
     await this.report(observed, { failures: reports.flatMap(({ failures }) => failures), creationFailure });
     return combineOutcomes([
       ...reports.map(({ outcome }) => outcome),
-      lacksPods(observed) ? again(LOOK_AGAIN_MS) : done(),
+      hasMissingPods(observed) ? again(RECHECK_MS) : done(),
       mayBecomeStuck(observed) ? again(STUCK_CHECK_MS) : done(),
     ]);
   }
 
   private async runSteps(): Promise<ConcernsReport[]> {
     const { run, observer } = this;
-    // The plan rests on the record, so the Lease comes first.
+    // The plan depends on the record, so the Lease comes first.
     const first = await run.runConcerns({
       finalizer: () => reconcileFinalizer(run),
       lease: () => reconcileLease(run, this.cluster),
     });
     const cached = observer.observe();
-    const shrinking = podCount(cached) < (cached.statefulSet?.spec?.replicas ?? 0);
-    const observed = shrinking ? await observer.observeAfresh() : cached;
+    const shrinking = countPods(cached) < (cached.statefulSet?.spec?.replicas ?? 0);
+    const observed = shrinking ? await observer.observeUncached() : cached;
     const main = await run.runConcerns(this.buildSteps(this.buildView(observed)).listMain(observer));
     const last = await run.runConcerns(this.buildSteps(this.buildView(observer.observe())).listLast());
     return [first, main, last];
@@ -107,20 +99,20 @@ export class ClusterReconciler {
     return run.runConcerns({
       finalizer: () => reconcileFinalizer(run),
       ...this.buildSteps(view).listAlways(),
-      ...((statefulSet ?? configMap) && { 'instance-config': () => passOnPause(run, view, hooks) }),
+      ...((statefulSet ?? configMap) && { 'instance-config': () => reconcilePausedConfig(run, view, hooks) }),
     });
   }
 
-  /** The steps that always run go on, since they rest on objects that the caches never leave out. */
+  /** The steps marked `always` still run, since they depend only on objects that the caches never leave out. */
   private async reportFullCaches(): Promise<Outcome> {
     const { run } = this;
-    const failure = overflowFailure(this.cluster.namespace);
-    await run.writeStatus(statusWithFailure(run.object, failure, new Date()));
+    const failure = buildCacheOverflowFailure(this.cluster.namespace);
+    await run.writeStatus(buildStatusWithFailure(run.object, failure, new Date()));
     run.event('Warning', failure.reason, failure.message);
     if (!run.object.metadata.deletionTimestamp) {
       await run.runConcerns(this.buildSteps(this.buildView(this.observer.observe())).listAlways());
     }
-    return again(LOOK_AGAIN_MS);
+    return again(RECHECK_MS);
   }
 
   private async finalize(): Promise<Outcome> {
@@ -134,7 +126,7 @@ export class ClusterReconciler {
       });
       if (deleting) {
         await this.report(this.observer.observe(), { failures, deleting });
-        return combineOutcomes([outcome, again(LOOK_AGAIN_MS)]);
+        return combineOutcomes([outcome, again(RECHECK_MS)]);
       }
     }
     await run.removeFinalizer(FINALIZER);
@@ -143,7 +135,7 @@ export class ClusterReconciler {
 
   private async report(observed: Observed, findings: Findings): Promise<void> {
     const { run, hooks } = this;
-    // The caches may have filled up during the run, and then the next run tells of it.
+    // The caches may have filled up during this run, in which case the next run reports that.
     if (this.deps.budget.isExceeded(this.cluster.namespace)) return;
     const before = run.object.status;
     const view = this.buildView(observed);
@@ -156,19 +148,12 @@ export class ClusterReconciler {
     for (const { type, reason, message } of events) run.event(type, reason, message);
   }
 
-  /** Hands each failure to the runtime as that of a step, which gives it a warning, a metric and another try. */
-  private async reportFeatureErrors(): Promise<Outcome> {
+  /** Reports each feature's failure to the runtime like a step's, which gives it a warning, a metric and a retry. */
+  private reportFeatureErrors(): Promise<Outcome> {
     const { run, hooks } = this;
     for (const { feature, hook, error } of hooks.errors)
       run.log.error({ feature, hook, err: error }, 'A feature threw');
-    const concerns = hooks.features.map(({ name }): [string, Concern] => {
-      const failure = hooks.findFailure(name);
-      // A feature that works counts as a success, or the circuit breaker would add up failures that are days apart.
-      const concern: Concern = () =>
-        failure ? Promise.reject(new ReconcileError(failure.reason, failure.message)) : Promise.resolve();
-      return [formatFeatureConcern(name), concern];
-    });
-    return (await run.runConcerns(Object.fromEntries(concerns))).outcome;
+    return hooks.reportFailures((concerns) => run.runConcerns(concerns));
   }
 
   private buildView(observed: Observed): View {

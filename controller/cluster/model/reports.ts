@@ -6,8 +6,8 @@ import type { PredictiveReport } from '../../../lib/api/wire/predictive';
 import type { ClusterRecord } from '../../../lib/api/wire/record';
 import type { Observed } from './observed';
 
-// A cache replaces a pod's object whenever the pod changes, and each observation parses the record anew. So these maps
-// never give an old answer, and an entry goes when its object does.
+// A cache replaces a pod's object whenever the pod changes, and each observation parses the record again. So these maps
+// never return a stale value, and an entry is collected along with its object.
 const reports = new WeakMap<Pod, InstanceReport | undefined>();
 const views = new WeakMap<ClusterRecord, Map<Pod, InstanceView>>();
 
@@ -27,36 +27,50 @@ export function getInstanceView(name: string, pod: Pod | undefined, record: Clus
   return view;
 }
 
-export interface Witness {
-  readonly name: string;
-  readonly report: InstanceReport | undefined;
-  /** `undefined` until its agent has opened the volume, and from an agent of an earlier release. */
-  readonly said: PredictiveReport | undefined;
+/** Whether the agent reports that this feature has failed. The feature's part of the report may then be missing. */
+export function hasFeatureFailed(report: InstanceReport | undefined, feature: string): boolean {
+  return report?.failedFeatures?.some(({ name }) => name === feature) ?? false;
 }
 
-/** What is said of a disk holds whatever has become of its pod, so these are read also from one that is not ready. */
-export function witnesses({ cluster, pods }: Pick<Observed, 'cluster' | 'pods'>, count: number): Witness[] {
+export interface StorageReport {
+  readonly name: string;
+  readonly report: InstanceReport | undefined;
+  /** This part is missing until the agent has opened the volume, and if the agent is of an earlier release. */
+  readonly predictive: PredictiveReport | undefined;
+}
+
+/** Lists the instances' reports, even of pods that are not ready, since findings about a disk stay true regardless. */
+export function listStorageReports(
+  { cluster, pods }: Pick<Observed, 'cluster' | 'pods'>,
+  count: number,
+): StorageReport[] {
   return podNames(cluster.metadata.name, count).map((name) => {
     const report = getPodReport(pods.find(({ metadata }) => metadata.name === name));
-    return { name, report, said: report?.predictive };
+    return { name, report, predictive: report?.predictive };
   });
 }
 
-/** Those of the first `count` instances whose data cannot be trusted. A slow disk holds sound data. */
-export function unsoundInstances(observed: Pick<Observed, 'cluster' | 'pods'>, count: number): string[] {
+/** Lists which of the first `count` instances have data that cannot be trusted. A slow disk does not harm data. */
+export function listUntrustedInstances(observed: Pick<Observed, 'cluster' | 'pods'>, count: number): string[] {
   const before = observed.cluster.status?.suspects ?? [];
-  return witnesses(observed, count)
-    .filter((witness) => faultsOf(witness, before).some(({ reason }) => reason !== 'SlowDisk'))
+  return listStorageReports(observed, count)
+    .filter((storageReport) => listStorageProblems(storageReport, before).some(({ reason }) => reason !== 'SlowDisk'))
     .map(({ name }) => name);
 }
 
-/** What its agent has found. A new pod clears nothing until that has looked. */
-export function faultsOf({ name: instance, report, said }: Witness, before: readonly Suspect[]): Suspect[] {
-  if (!said) {
-    const looking = !report || ['Starting', 'Upgrading'].includes(report.state);
+/**
+ * Lists the storage problems that the agent has found. Earlier suspicions stay until the agent has checked the disk.
+ */
+export function listStorageProblems(
+  { name: instance, report, predictive }: StorageReport,
+  before: readonly Suspect[],
+): Suspect[] {
+  if (!predictive) {
+    const looking =
+      !report || ['Starting', 'Upgrading'].includes(report.state) || hasFeatureFailed(report, 'predictive');
     return looking ? before.filter((suspect) => suspect.instance === instance) : [];
   }
-  const { damage, ioErrors } = said;
+  const { damage, ioErrors } = predictive;
   return [
     ...(damage ? [{ instance, reason: 'DamagedPages', ...damage }] : []),
     ...(ioErrors

@@ -1,33 +1,33 @@
 import { type Condition, findCondition } from '../../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
 
-/** Something that the spec asks for, and that is not so. */
+/** Something that the spec asks for, and that has not happened yet. */
 interface PendingChange {
   readonly reason: string;
   readonly message: string;
 }
 
 export interface ChangeFindings {
-  /** It waits for a person, or for the maintenance window. */
+  /** A change that waits for a person, or for the maintenance window. */
   readonly pending?: PendingChange;
-  /** It is being made so. */
+  /** A change that is being applied. */
   readonly underWay?: PendingChange;
 }
 
-export interface Transition {
+export interface StatusEvent {
   readonly type: 'Normal' | 'Warning';
   readonly reason: string;
   readonly message: string;
-  /** Its place among the events of one status change, lowest first. Events with no order come last. */
+  /** The event's place among the events of one status change, lowest first. Events with no order come last. */
   readonly order?: number;
 }
 
-export function withOrder(order: number, events: readonly Transition[]): Transition[] {
+export function withOrder(order: number, events: readonly StatusEvent[]): StatusEvent[] {
   return events.map((event) => ({ ...event, order }));
 }
 
 /** The condition of this type, if it has just become true (`on`) or has just stopped being true. */
-export function findTurnedCondition(
+export function findChangedCondition(
   before: ClusterStatus | undefined,
   after: ClusterStatus,
   type: string,
@@ -40,10 +40,10 @@ export function findTurnedCondition(
 
 /** An event with the condition's message, or no event if there is no condition. */
 export function buildConditionEvent(
-  type: Transition['type'],
+  type: StatusEvent['type'],
   reason: string,
   condition: Condition | undefined,
-): Transition[] {
+): StatusEvent[] {
   return condition ? [{ type, reason, message: condition.message }] : [];
 }
 
@@ -52,7 +52,7 @@ export function buildFailureEvent(
   before: ClusterStatus | undefined,
   after: ClusterStatus,
   reason: string,
-): Transition[] {
+): StatusEvent[] {
   const earlier = findCondition(before?.conditions, 'ReconciliationFailed');
   const current = findCondition(after.conditions, 'ReconciliationFailed');
   return current?.reason === reason && earlier?.reason !== reason

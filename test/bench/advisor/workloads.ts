@@ -1,7 +1,7 @@
 // The workloads of `npm run bench -- advisor`, and the indexes that the advisor is measured against. They were fixed
 // before the advisor was written. Changing them to suit its advice would void the benchmark.
 
-/** pgbench's built-in script, on tables that `pgbench -i` has made without their keys. These are those keys. */
+/** The primary keys that pgbench's built-in script needs. The benchmark creates pgbench's tables without them. */
 export const PGBENCH_INDEXES = [
   'alter table pgbench_branches add primary key (bid)',
   'alter table pgbench_tellers add primary key (tid)',
@@ -22,7 +22,10 @@ export function shopRows(size: number): ShopRows {
   };
 }
 
-const [CATEGORIES, SUPPLIERS, CITIES, DAYS] = [200, 500, 2000, 1000];
+const CATEGORIES = 200;
+const SUPPLIERS = 500;
+const CITIES = 2000;
+const DAYS = 1000;
 
 /** A shop with its primary keys and no other index, as an ORM leaves it. */
 export function shopTables({ customers, products, orders, items, reviews }: ShopRows): string[] {
@@ -82,9 +85,11 @@ export function shopTables({ customers, products, orders, items, reviews }: Shop
   ];
 }
 
-/** One round: each statement once. `pick` gives a whole number from 1 to its argument. */
+/** Builds one round, which has each statement once. `pick` returns an integer from 1 to its argument. */
 export function shopStatements(rows: ShopRows, pick: (most: number) => number): string[] {
-  const [customer, product, order] = [pick(rows.customers), pick(rows.products), pick(rows.orders)];
+  const customer = pick(rows.customers);
+  const product = pick(rows.products);
+  const order = pick(rows.orders);
   const day = new Date(Date.UTC(2023, 0, pick(DAYS - 7))).toISOString().slice(0, 10);
   const from = `timestamptz '${day}'`;
   return [

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClientConfig } from 'pg';
+import type { Undo } from '../../chaos/faults';
 import { type Acknowledgement, checkHistory, longestGap } from '../../chaos/history';
-import type { Undo } from '../../chaos/nemesis';
 import { Random } from '../../chaos/random';
-import { CREATE_LEDGER, storedIds, Writers } from '../../chaos/writers';
+import { CREATE_LEDGER, readStoredIds, Writers } from '../../chaos/writers';
 import { progress } from '../benchmark';
 
 export const SCENARIOS = {
@@ -20,18 +20,18 @@ export type Scenario = keyof typeof SCENARIOS;
 export interface Contender {
   readonly name: string;
   readonly login: ClientConfig;
-  /** Where a client may find the primary. It tries all at once. */
+  /** The addresses at which the primary may be. The client tries all of them at once. */
   readonly addresses: readonly { host: string; port: number }[];
-  /** The period of the loop that notices faults. They strike at a random point of it. */
+  /** The period of the loop that detects failures. Each fault is injected at a random point in that period. */
   readonly cycleMs: number;
   /** The setting that says how long its primary may be silent, such as `ttl 30 s`. */
   readonly timeout: string;
   query(sql: string): Promise<any[]>;
   /** Waits until every member is back, and synchronous replication is in force. */
-  whole(): Promise<unknown>;
-  strike(scenario: Scenario): Promise<Undo | void>;
-  /** What a run still waits for once its fault is undone. A stall in that time counts as a gap too. */
-  aftermath(): Promise<unknown>;
+  untilHealthy(): Promise<unknown>;
+  injectFault(scenario: Scenario): Promise<Undo | void>;
+  /** Waits for whatever follows once the fault is undone. A stall during this wait counts as a gap too. */
+  untilRecovered(): Promise<unknown>;
 }
 
 export interface Gaps {
@@ -39,7 +39,10 @@ export interface Gaps {
   readonly lost: number;
 }
 
-/** The one client of all contenders: a write every 10 ms, and a new connection after half a second of silence. */
+/**
+ * Starts the client that all contenders share. It writes every 10 ms, and by default reconnects after half a second of
+ * silence.
+ */
 export async function startClient(contender: Contender, patienceMs = 500): Promise<Writers> {
   await contender.query(CREATE_LEDGER);
   const lanes = contender.addresses.map((address) => ({ address: () => address, patienceMs, pauseMs: 10 }));
@@ -49,7 +52,7 @@ export async function startClient(contender: Contender, patienceMs = 500): Promi
 }
 
 export async function countLost(contender: Contender, acknowledgements: readonly Acknowledgement[]): Promise<number> {
-  return checkHistory(acknowledgements, await storedIds((sql) => contender.query(sql))).lost.length;
+  return checkHistory(acknowledgements, await readStoredIds((sql) => contender.query(sql))).lost.length;
 }
 
 export async function measure(contender: Contender, scenario: Scenario, runs: number): Promise<Gaps> {
@@ -63,10 +66,10 @@ export async function measure(contender: Contender, scenario: Scenario, runs: nu
       await sleep(300);
       const before = await writers.nextCommit();
       const struckAt = performance.now();
-      const undo = await contender.strike(scenario);
+      const undo = await contender.injectFault(scenario);
       await untilReplaced(writers, scenario === 'killed' ? undefined : before.server);
       await undo?.();
-      await contender.aftermath();
+      await contender.untilRecovered();
       await writers.nextCommit();
       gapsMs.push(longestGap(writers.acknowledgements, struckAt));
       progress(`${contender.name}: ${SCENARIOS[scenario]}, run ${gapsMs.length}: ${Math.round(gapsMs.at(-1)!)} ms`);
@@ -77,15 +80,18 @@ export async function measure(contender: Contender, scenario: Scenario, runs: nu
   }
 
   while (gapsMs.length < runs) {
-    await contender.whole();
+    await contender.untilHealthy();
     await sleep(random.between(0, contender.cycleMs));
     await run();
   }
-  await contender.whole();
+  await contender.untilHealthy();
   return { gapsMs, lost: await countLost(contender, acknowledgements.flat()) };
 }
 
-/** A killed server may be started again in place. After any other fault, another one must take over. */
+/**
+ * Waits for a commit on a server other than `server`. A killed server may restart in place, so then `server` is
+ * undefined and any commit will do.
+ */
 async function untilReplaced(writers: Writers, server: string | undefined): Promise<void> {
   const deadline = performance.now() + 120_000;
   // The sessions of a killed postmaster can outlive it by a moment.

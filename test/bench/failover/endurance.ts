@@ -5,7 +5,7 @@ import { run } from '../../../sandbox/process/run';
 import { longestGap } from '../../chaos/history';
 import type { Database } from '../../support/database';
 import { stopApiServer } from '../../support/faults';
-import { whole } from '../../support/instances';
+import { untilHealthy } from '../../support/instances';
 import { countLost, startClient } from './contender';
 import { howdahContender } from './howdah';
 
@@ -39,10 +39,12 @@ export function watchCpu(): () => number {
 
 async function endure(db: Database, seconds: number, condition: () => Promise<unknown>): Promise<Endured> {
   const contender = await howdahContender(db, 'Howdah');
-  const { term } = await whole(db);
-  // Patient, since the question is whether writes fail and not how soon a client gives up. The gap shows stalls.
+  const { term } = await untilHealthy(db);
+  // The client waits long, because the question is whether writes fail, not how soon a client gives up. Stalls show in
+  // the longest gap.
   const writers = await startClient(contender, 10_000);
-  const [since, busy] = [performance.now(), watchCpu()];
+  const since = performance.now();
+  const busy = watchCpu();
   await condition();
   const cpuBusy = busy();
   // An election that the condition has caused may come only now.
@@ -53,7 +55,7 @@ async function endure(db: Database, seconds: number, condition: () => Promise<un
     acknowledged: writers.acknowledgements.length,
     failedWrites: writers.failures.filter(({ at }) => at > since).length,
     lost: await countLost(contender, writers.acknowledgements),
-    elections: (await whole(db)).term - term,
+    elections: (await untilHealthy(db)).term - term,
     longestGapMs: longestGap(writers.acknowledgements, since),
     cpuBusy,
   };
@@ -68,7 +70,8 @@ export function endureApiOutage(db: Database, seconds: number): Promise<Endured>
 }
 
 export async function endureSaturation(db: Database, seconds: number, postgresBin: string): Promise<Endured> {
-  const [{ host, port }, { username, password, dbname }] = [await db.address('rw'), await db.credentials()];
+  const { host, port } = await db.address('rw');
+  const { username, password, dbname } = await db.credentials();
   const env = { PGHOST: host, PGPORT: `${port}`, PGUSER: username, PGPASSWORD: password, PGDATABASE: dbname };
   const pgbench = (...args: string[]) => run([path.join(postgresBin, 'pgbench'), ...args], { env });
   await pgbench('--initialize', '--scale=20');

@@ -1,34 +1,33 @@
 import { Deployment, Pod } from '../../../kube/resources';
 import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../../lib/api/v1/names';
-import { loginOf } from '../../chaos/writers';
+import { readLogin } from '../../chaos/writers';
 import { client } from '../../support/client';
 import type { Database } from '../../support/database';
 import { eventually } from '../../support/eventually';
-import { narrowTimeout } from '../../support/failover-timeout';
 import { between, faults } from '../../support/faults';
 import { howdah } from '../../support/howdah';
-import { POSTMASTER, whole } from '../../support/instances';
+import { POSTMASTER, resetFailoverTimeout, untilHealthy } from '../../support/instances';
 import type { Contender } from './contender';
 
 /**
- * A second cut within two minutes widens the timeout. Unless `widens` is set, the timeout is put back before each run,
- * so that every run measures a single incident.
+ * Makes a Howdah cluster a contender. A second cut within two minutes lengthens the failover timeout. Unless `widens`
+ * is set, the timeout is reset before each run, so that every run measures a single incident.
  */
 export async function howdahContender(db: Database, name: string, { widens = false } = {}): Promise<Contender> {
   return {
     name,
-    login: await loginOf(db),
+    login: await readLogin(db),
     addresses: [await db.address('rw')],
     cycleMs: 800,
     timeout: `failoverTimeout ${(await db.record()).failoverTimeoutMs! / 1000} s`,
     query: (sql) => db.query(sql),
-    async whole() {
-      await whole(db);
-      if (!widens) await narrowTimeout(db);
+    async untilHealthy() {
+      await untilHealthy(db);
+      if (!widens) await resetFailoverTimeout(db);
     },
-    aftermath: () => whole(db),
-    async strike(scenario) {
-      const { primary } = await whole(db);
+    untilRecovered: () => untilHealthy(db),
+    async injectFault(scenario) {
+      const { primary } = await untilHealthy(db);
       const node = await primary.node();
       switch (scenario) {
         case 'switchover':

@@ -23,7 +23,7 @@ export interface PatroniSettings {
   readonly primary_start_timeout?: number;
 }
 
-/** `ttl` is the least that current releases allow. */
+/** Settings for the fastest failover. This `ttl` is the lowest that current releases of Patroni allow. */
 export const TUNED: PatroniSettings = { ttl: 20, loop_wait: 2, retry_timeout: 3, primary_start_timeout: 0 };
 
 const NOBODY = 65534;
@@ -37,8 +37,8 @@ interface Host {
 
 export type Certificate = Record<'cert' | 'key' | 'ca', string>;
 
-/** Patroni's servers borrow a certificate of ours, so that clients of both pay the same for TLS. */
-export async function certificateOf(db: Database): Promise<Certificate> {
+/** Reads a Howdah certificate for Patroni's servers to use, so that the clients of both pay the same for TLS. */
+export async function readInstanceCertificate(db: Database): Promise<Certificate> {
   const secret = await client.get(Secret, { name: instanceSecretName(db.name), namespace: db.namespace });
   const text = (key: string) => Buffer.from(secret!.data![key]!, 'base64').toString();
   return { cert: text('tls.crt'), key: text('tls.key'), ca: text('ca.crt') };
@@ -66,7 +66,8 @@ export class Patroni implements Contender {
       const address = `${this.sandbox.addresses.prefix}.0.${10 + number}`;
       return { name, address, folder: path.join(this.sandbox.layout.folder, name) };
     };
-    [this.etcd, this.members] = [host(0), [1, 2, 3].map(host)];
+    this.etcd = host(0);
+    this.members = [1, 2, 3].map(host);
     this.addresses = this.members.map(({ address }) => ({ host: address, port: 5432 }));
     this.login = { user: 'postgres', password: PASSWORD, ssl: { ca: certificate.ca, servername: PEER_SERVER_NAME } };
     this.cycleMs = 1000 * (settings.loop_wait ?? 10);
@@ -96,7 +97,7 @@ export class Patroni implements Contender {
   }
 
   async query(sql: string): Promise<any[]> {
-    const connection = new Client({ ...this.login, host: (await this.whole()).leader.address });
+    const connection = new Client({ ...this.login, host: (await this.untilHealthy()).leader.address });
     await connection.connect();
     try {
       return (await connection.query(sql)).rows;
@@ -105,7 +106,7 @@ export class Patroni implements Contender {
     }
   }
 
-  whole(): Promise<{ leader: Host; synchronous: Host }> {
+  untilHealthy(): Promise<{ leader: Host; synchronous: Host }> {
     return eventually(
       async () => {
         const states = await Promise.all(this.members.map((member) => this.ask(member, '/patroni')));
@@ -125,13 +126,13 @@ export class Patroni implements Contender {
     );
   }
 
-  /** Its old primary rejoins only in a later cycle. This wait just keeps that one's start out of the next run. */
-  aftermath(): Promise<void> {
+  /** Patroni's old primary rejoins only in a later cycle. This wait just keeps its start out of the next run. */
+  untilRecovered(): Promise<void> {
     return sleep(1500);
   }
 
-  async strike(scenario: Scenario) {
-    const { leader, synchronous } = await this.whole();
+  async injectFault(scenario: Scenario) {
+    const { leader, synchronous } = await this.untilHealthy();
     const cuts = between({ address: leader.address }, 'everything');
     switch (scenario) {
       case 'switchover': {
@@ -187,7 +188,7 @@ export class Patroni implements Contender {
       name: member.name,
       restapi: { listen: `${member.address}:8008`, connect_address: `${member.address}:8008` },
       etcd3: { hosts: `${this.etcd.address}:2379` },
-      // It would otherwise open the machine's watchdog device, if there is one.
+      // Patroni would otherwise open the machine's watchdog device, if there is one.
       watchdog: { mode: 'off' },
       bootstrap: {
         dcs: { ...this.settings, synchronous_mode: true, postgresql: { use_pg_rewind: true } },
@@ -208,7 +209,7 @@ export class Patroni implements Contender {
         parameters,
       },
     };
-    // Under an init that adopts PostgreSQL, so that killing the tree kills the whole host.
+    // Patroni runs under an init that adopts PostgreSQL, so that killing the process tree kills the whole host.
     this.launch(member, [
       this.sandbox.tools.tini,
       '-s',

@@ -1,9 +1,9 @@
 import type { KubeClient } from '../../../kube/client';
 import { formatKey, type KubeObject } from '../../../kube/objects';
 import { MANAGED_BY, MANAGED_BY_LABEL } from '../../../lib/api/v1/names';
-import { type Child, childrenOfCluster, childrenOfTenant, type Fleet } from '../../fleet/members';
+import { type Child, type Fleet, listClusterChildren, listTenantChildren } from '../../fleet/members';
 
-const idOf = ({ resource, key }: Child): string => `${resource.kind} ${formatKey(key)}`;
+const formatChildId = ({ resource, key }: Child): string => `${resource.kind} ${formatKey(key)}`;
 
 /** The children that a fleet must have, as the API server holds them at one time. */
 export class Inventory {
@@ -14,13 +14,13 @@ export class Inventory {
 
   static async take(client: KubeClient, { tenants, clusters }: Fleet): Promise<Inventory> {
     const expected = [
-      ...tenants.flatMap(({ metadata }) => childrenOfTenant(metadata)),
-      ...clusters.flatMap(({ metadata }) => childrenOfCluster(metadata)),
+      ...tenants.flatMap(({ metadata }) => listTenantChildren(metadata)),
+      ...clusters.flatMap(({ metadata }) => listClusterChildren(metadata)),
     ];
     const stored = new Map<string, KubeObject>();
     for (const resource of new Set(expected.map((child) => child.resource))) {
       for (const object of await client.list(resource, { labelSelector: `${MANAGED_BY_LABEL}=${MANAGED_BY}` })) {
-        stored.set(idOf({ resource, key: object.metadata }), object);
+        stored.set(formatChildId({ resource, key: object.metadata }), object);
       }
     }
     return new Inventory(expected, stored);
@@ -30,16 +30,18 @@ export class Inventory {
     return this.stored.size;
   }
 
-  /** Also fails on a child that is not expected, which the baseline would be spared. */
+  /**
+   * Throws if a child is missing. It also throws on an unexpected child, which the baseline would not have to create.
+   */
   assertComplete(): void {
-    const expected = new Set(this.expected.map(idOf));
+    const expected = new Set(this.expected.map(formatChildId));
     const missing = [...expected].filter((id) => !this.stored.has(id));
     if (missing.length > 0) throw new Error(`${missing.length} children are missing, such as ${missing[0]}.`);
     const other = [...this.stored.keys()].find((id) => !expected.has(id));
     if (other) throw new Error(`The controller has made ${other}. Add it to test/fleet/members.ts.`);
   }
 
-  /** When the last was created. The API server keeps whole seconds. */
+  /** When the last child was created. The API server stores only whole seconds. */
   get completedAt(): number {
     return [...this.stored.values()].reduce(
       (at, { metadata }) => Math.max(at, Date.parse(metadata.creationTimestamp!)),
@@ -48,6 +50,6 @@ export class Inventory {
   }
 
   get(child: Child): KubeObject {
-    return this.stored.get(idOf(child))!;
+    return this.stored.get(formatChildId(child))!;
   }
 }

@@ -1,23 +1,25 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { primaryHost } from '../../../lib/api/v1/cluster/access-names';
-import { freePort } from '../../support/free-port';
+import { findFreePort } from '../../support/free-port';
 import type { Instance } from '../../support/instances';
 import type { Shell } from '../plain-postgres';
 
 const HOST = '127.0.0.1';
 
-/** Where a server's files and peers are, and what is of this session alone. */
+/**
+ * Matches the settings that may differ: those that locate a server's files and peers, and those of the current session.
+ */
 const PLACEMENT =
   /^(port|listen_addresses|unix_socket_directories|data_directory|log_directory|\w+_file|primary_\w+|application_name)$/;
-/** The primary's file still holds what it was promoted with. */
+/** The copied configuration still has the values that the primary was promoted with, so standbys override them. */
 const AS_STANDBY = '--hot-standby=on --recovery-target-timeline=latest';
 const SETTINGS = "select name || '=' || setting as line from pg_settings order by name";
 const STREAMING = "select count(*) from pg_stat_replication where state = 'streaming'";
 
 export interface Twin {
   readonly address: { readonly host: string; readonly port: number };
-  /** The settings in which its primary differs from the cluster's, other than by their placement. */
+  /** The settings in which the copy's primary differs from the cluster's, other than those in `PLACEMENT`. */
   readonly differences: string[];
 }
 
@@ -42,7 +44,7 @@ export async function startTwin(primary: Instance, shell: Shell, folder: string)
     `pg_ctl start -D ${name} -l ${name}.log -o "--config-file=${folder}/conf/postgresql.conf ` +
     `-h ${HOST} -p ${port} -k ${folder} --log-directory=log ${options}" || { tail ${name}.log ${name}/log/* >&2; exit 1; }`;
 
-  const address = { host: HOST, port: await freePort(HOST) };
+  const address = { host: HOST, port: await findFreePort(HOST) };
   await shell(`
     mkdir conf
     for file in given.*; do install -m 600 $file conf/\${file#given.}; done
@@ -55,7 +57,7 @@ export async function startTwin(primary: Instance, shell: Shell, folder: string)
   for (const name of standbys) {
     await shell(`
       pg_basebackup -D ${name} -d '${peer(address)} application_name=${name}' -R -C -S ${name} --checkpoint=fast
-      ${start(name, await freePort(HOST), AS_STANDBY)}`);
+      ${start(name, await findFreePort(HOST), AS_STANDBY)}`);
   }
   const ask = (sql: string): string => `psql -XAt '${peer(address)} dbname=postgres' -c "${sql}"`;
   await shell(`until [ "$(${ask(STREAMING)})" = ${standbys.length} ]; do ((SECONDS < 120)); sleep 0.1; done`);

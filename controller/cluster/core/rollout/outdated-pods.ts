@@ -1,19 +1,23 @@
 import type { Pod } from '../../../../kube/resources';
+import { podShapingFields } from '../../../../lib/api/derive/changes';
 import { hasDatabaseStarted } from '../../../../lib/api/derive/instances';
+import type { ResolvedClusterSpec } from '../../../../lib/api/v1/cluster/kind';
+import { DATABASE_GROUP } from '../../../../lib/api/v1/names';
+import { digest } from '../../../runtime/canonical';
 import type { Observed } from '../../model/observed';
 import { getPodReport } from '../../model/reports';
 
 export const REVISION_LABEL = 'controller-revision-hash';
 
 /** Whether Kubernetes has worked out the revision of the latest pod template. */
-export function templateIsObserved({ statefulSet }: Observed): boolean {
+export function isTemplateObserved({ statefulSet }: Observed): boolean {
   const { updateRevision, observedGeneration } = statefulSet?.status ?? {};
   return updateRevision !== undefined && observedGeneration === statefulSet?.metadata.generation;
 }
 
 /** The pods that were made from an earlier template. */
-export function outdatedPods(observed: Observed): Pod[] {
-  if (!templateIsObserved(observed)) return [];
+export function listOutdatedPods(observed: Observed): Pod[] {
+  if (!isTemplateObserved(observed)) return [];
   const updateRevision = observed.statefulSet?.status?.updateRevision;
   return observed.pods.filter(
     ({ metadata }) => !metadata.deletionTimestamp && metadata.labels?.[REVISION_LABEL] !== updateRevision,
@@ -21,13 +25,42 @@ export function outdatedPods(observed: Observed): Pod[] {
 }
 
 /**
- * Outdated pods that never started, or that wait in vain for the cluster's first data. Replacing one stops nothing, and
- * lets a corrected image or request take effect.
+ * Lists the outdated pods that never started, or that wait in vain for the cluster's first data. Replacing such a pod
+ * interrupts nothing, and lets a corrected image or resource request take effect.
  */
-export function replaceablePods(observed: Observed): Pod[] {
+export function listReplaceablePods(observed: Observed): Pod[] {
   const { cluster, record, pods } = observed;
   const reports = pods.flatMap((pod) => getPodReport(pod) ?? []);
   const noData = record?.primary === null && record.candidate === null && cluster.status?.version === undefined;
   const idle = noData && reports.some(({ stuck }) => stuck) && reports.every(({ version }) => version === undefined);
-  return outdatedPods(observed).filter((pod) => idle || (pod.status?.phase === 'Pending' && !hasDatabaseStarted(pod)));
+  return listOutdatedPods(observed).filter(
+    (pod) => idle || (pod.status?.phase === 'Pending' && !hasDatabaseStarted(pod)),
+  );
+}
+
+const SHAPE_ANNOTATION = `${DATABASE_GROUP}/shape`;
+
+function listFieldDigests(spec: ResolvedClusterSpec): [field: string, entry: string][] {
+  return Object.entries(podShapingFields(spec)).map(([field, value]) => [
+    field,
+    `${field}=${digest([value]).slice(0, 8)}`,
+  ]);
+}
+
+/** Builds the pod annotation with a digest of each field that needs a new pod, whether or not the template shows it. */
+export function buildShapeAnnotation(spec: ResolvedClusterSpec): Record<string, string> {
+  return {
+    [SHAPE_ANNOTATION]: listFieldDigests(spec)
+      .map(([, entry]) => entry)
+      .join(' '),
+  };
+}
+
+/** The fields that have changed since a pod with these annotations was made. */
+export function listChangedFields(
+  spec: ResolvedClusterSpec,
+  annotations: Record<string, string> | undefined,
+): string[] {
+  const made = annotations?.[SHAPE_ANNOTATION]?.split(' ');
+  return made ? listFieldDigests(spec).flatMap(([field, entry]) => (made.includes(entry) ? [] : [field])) : [];
 }

@@ -4,24 +4,24 @@ import { again, type Outcome } from '../../../runtime';
 import type { Observed, Observer } from '../../model/observed';
 import type { Plan } from '../../model/plan';
 import type { Run } from '../../model/run';
-import { observeRollout, rolloutStep } from './decide';
+import { observeRollout, planRolloutStep } from './decide';
 
-/** A timer does not count the time that its machine sleeps, nor follow a clock that is set. */
-const LONGEST_WAIT_MS = 10 * 60_000;
-/** An agent whose server does not start may wait for that until it is killed. */
+/** Waits are capped, since a timer neither counts the time that its machine sleeps nor follows a clock change. */
+const MAX_WAIT_MS = 10 * 60_000;
+/** An agent whose server does not start may wait for the server until the pod is killed, so the grace is short. */
 const BROKEN_GRACE_SECONDS = 10;
 
-/** Deletes the next pod that is due. Restarts within a pod are asked for in the agents' configuration. */
+/** Deletes the next pod that is due. Restarts within a pod are requested in the agents' configuration instead. */
 export async function reconcileRollout(run: Run, plan: Plan, observer: Observer): Promise<Outcome | void> {
-  const cached = rolloutStep(observer.observe(), plan, new Date());
-  if (cached.kind === 'wait-for-window') return again(Math.min(LONGEST_WAIT_MS, cached.opensAt.getTime() - Date.now()));
+  const cached = planRolloutStep(observer.observe(), plan, new Date());
+  if (cached.kind === 'wait-for-window') return again(Math.min(MAX_WAIT_MS, cached.opensAt.getTime() - Date.now()));
   if (cached.kind !== 'replace') return;
-  const observed = await observer.observeAfresh();
-  const step = rolloutStep(observed, plan, new Date());
-  if (step.kind === 'replace') await replace(run, plan, observed, step);
+  const observed = await observer.observeUncached();
+  const step = planRolloutStep(observed, plan, new Date());
+  if (step.kind === 'replace') await replacePod(run, plan, observed, step);
 }
 
-async function replace(
+async function replacePod(
   run: Run,
   plan: Plan,
   observed: Observed,
@@ -30,7 +30,7 @@ async function replace(
   const metadata = observed.pods.find((pod) => pod.metadata.name === step.instance)?.metadata;
   if (!metadata) return;
   const deleted = await run.client.delete(Pod, metadata, {
-    // The version spares a pod that has changed its role, or has recovered, since the cache saw it.
+    // The resourceVersion protects a pod that has changed its role, or has recovered, since the cache saw it.
     preconditions: { uid: metadata.uid, resourceVersion: metadata.resourceVersion },
     gracePeriodSeconds: step.broken && BROKEN_GRACE_SECONDS,
     signal: run.signal,
@@ -40,7 +40,11 @@ async function replace(
     run.event('Normal', 'PodReplaced', `${step.instance} is made again, for ${member?.outdated.join(', ')}.`);
 }
 
-export function announceRestart(run: Run, before: RestartRequest | undefined, after: RestartRequest | undefined): void {
+export function recordRestartEvent(
+  run: Run,
+  before: RestartRequest | undefined,
+  after: RestartRequest | undefined,
+): void {
   if (!after || after.startedAt === before?.startedAt) return;
   const how = after.kind === 'switchover' ? 'hands over and restarts' : 'restarts';
   run.event('Normal', 'Restarting', `${after.pod} ${how}, for settings that PostgreSQL reads only at its start.`);

@@ -10,14 +10,14 @@ import type { ChangeFindings } from '../../model/status';
 import { findPodProblem } from './lost-nodes';
 import { findStorageClassProblem } from './provisioning';
 
-/** @param creationFailure Why the StatefulSet could not create a pod or a claim. */
-export function viewInstances(observed: Observed, plan: Plan, creationFailure?: string): InstanceView[] {
+/** @param creationFailure Why the StatefulSet could not create a pod or a PVC. */
+export function buildInstanceViews(observed: Observed, plan: Plan, creationFailure?: string): InstanceView[] {
   const count = observed.statefulSet?.spec?.replicas ?? plan.pods;
   const storageProblem = findStorageClassProblem(observed, plan);
   return podNames(plan.name, count).map((name) => {
     const pod = observed.pods.find(({ metadata }) => metadata.name === name);
     const view = getInstanceView(name, pod, observed.record);
-    // The scheduler speaks only of an unbound claim.
+    // The scheduler's own message mentions only an unbound PVC.
     if (storageProblem && view.state === 'Unschedulable') {
       return { ...view, message: `${view.message} ${storageProblem.message}` };
     }
@@ -26,7 +26,7 @@ export function viewInstances(observed: Observed, plan: Plan, creationFailure?: 
   });
 }
 
-/** Replaces what an instance last reported by what holds up its pod, if its node does. */
+/** Replaces an instance's last report with its pod's problem, if the pod is held up by its node. */
 export function withPodProblems(observed: Observed, instances: readonly InstanceView[], now: Date): InstanceView[] {
   return instances.map((instance) => {
     const pod = observed.pods.find(({ metadata }) => metadata.name === instance.name);
@@ -37,15 +37,15 @@ export function withPodProblems(observed: Observed, instances: readonly Instance
   });
 }
 
-/** All but the added replicas that are down, without which the cluster is as whole as it was declared. */
-export function countedInstances({ spec }: Plan, instances: readonly InstanceView[]): InstanceView[] {
+/** Leaves out the added replicas that are down, since the cluster has all its declared instances without them. */
+export function listCountedInstances({ spec }: Plan, instances: readonly InstanceView[]): InstanceView[] {
   const optional = ({ ready, role }: InstanceView): boolean => !ready && role !== 'primary' && role !== 'candidate';
   return instances.filter((instance, ordinal) => !spec.autoscaling || ordinal < spec.instances || !optional(instance));
 }
 
 /** Ready means that a client of the read-write Service reaches the primary. The reason says whether it takes writes. */
-export function readiness(observed: Observed, plan: Plan, instances: readonly InstanceView[]): ConditionState {
-  const standby = standbyReadiness(plan, instances);
+export function computeReadiness(observed: Observed, plan: Plan, instances: readonly InstanceView[]): ConditionState {
+  const standby = computeReplicaClusterReadiness(plan, instances);
   if (standby) return standby;
   const primary = instances.find(({ name }) => name === getPrimaryPod(observed.record));
   if (primary?.ready && primary.report?.role === 'primary') {
@@ -56,9 +56,9 @@ export function readiness(observed: Observed, plan: Plan, instances: readonly In
     return { status: false, reason: 'ServiceNotRouted', message };
   }
   const waiting = instances.filter(({ ready }) => !ready);
-  const culprit = primary && !primary.ready ? primary : mostTelling(waiting);
-  if (!culprit) return { status: false, reason: 'NoPrimary', message: 'No instance is recorded as the primary.' };
-  return { status: false, ...explainWaits(culprit, waiting) };
+  const cause = primary && !primary.ready ? primary : findMostInformative(waiting);
+  if (!cause) return { status: false, reason: 'NoPrimary', message: 'No instance is recorded as the primary.' };
+  return { status: false, ...explainWaits(cause, waiting) };
 }
 
 function describeService({ name, report }: InstanceView): { reason: string; message: string } {
@@ -71,7 +71,8 @@ function describeService({ name, report }: InstanceView): { reason: string; mess
   return { reason: 'PrimaryServing', message: `${name} takes writes.` };
 }
 
-export function progress(
+/** Computes `Progressing` from the first thing that the cluster still waits for. */
+export function computeProgress(
   observed: Observed,
   plan: Plan,
   instances: readonly InstanceView[],
@@ -79,14 +80,14 @@ export function progress(
 ): ConditionState {
   const { spec, generation } = plan;
   const waiting = instances.slice(0, spec.instances).filter(({ ready }) => !ready);
-  const culprit = mostTelling(waiting);
-  if (culprit) return { status: true, ...explainWaits(culprit, waiting) };
-  const standby = standbyReadiness(plan, instances);
+  const cause = findMostInformative(waiting);
+  if (cause) return { status: true, ...explainWaits(cause, waiting) };
+  const standby = computeReplicaClusterReadiness(plan, instances);
   if (standby?.status === false) return { ...standby, status: true };
   if (instances.length < spec.instances) {
     return { status: true, reason: 'ScalingUp', message: `${instances.length} of ${spec.instances} instances run.` };
   }
-  // The condition Autoscaling tells of the replicas that come and go with the load.
+  // Replicas that come and go with the load are reported in the condition Autoscaling instead.
   const wanted = podNames(plan.name, spec.autoscaling?.maxInstances ?? spec.instances);
   const present = new Set([...instances.map(({ name }) => name), ...observed.pods.map((pod) => pod.metadata.name)]);
   const leaving = [...present].filter((name) => !wanted.includes(name));
@@ -110,30 +111,35 @@ export function withStuckPods(observed: Observed, progressing: ConditionState, n
     const problem = findPodProblem(observed, pod, now);
     return problem?.stuck ? [{ reason: problem.state, line: `${pod.metadata.name}: ${problem.message}` }] : [];
   });
-  const untold = stuck.map(({ line }) => line).filter((line) => !progressing.message.includes(line));
-  if (!stuck[0] || untold.length === 0) return progressing;
-  return { status: true, reason: stuck[0].reason, message: [...untold, progressing.message].join('\n') };
+  const unmentioned = stuck.map(({ line }) => line).filter((line) => !progressing.message.includes(line));
+  if (!stuck[0] || unmentioned.length === 0) return progressing;
+  return { status: true, reason: stuck[0].reason, message: [...unmentioned, progressing.message].join('\n') };
 }
 
-const SAYS_LITTLE = ['PodMissing', 'PodNotReady', 'Starting', 'Terminating', 'BehindRecord'];
+const UNINFORMATIVE_STATES = ['PodMissing', 'PodNotReady', 'Starting', 'Terminating', 'BehindRecord'];
 
-/** One that needs a person, else one that waits on Kubernetes, for which the other agents are likely waiting. */
-function mostTelling(waiting: readonly InstanceView[]): InstanceView | undefined {
-  const telling = waiting.filter(({ state }) => !SAYS_LITTLE.includes(state));
-  return waiting.find(({ stuck }) => stuck) ?? telling.find(({ report }) => !report) ?? telling[0] ?? waiting[0];
+/**
+ * Picks the instance that best explains a wait. An instance that needs a person comes first, then an instance that
+ * waits on Kubernetes, since the other agents are likely waiting for that one.
+ */
+function findMostInformative(waiting: readonly InstanceView[]): InstanceView | undefined {
+  const informative = waiting.filter(({ state }) => !UNINFORMATIVE_STATES.includes(state));
+  return (
+    waiting.find(({ stuck }) => stuck) ?? informative.find(({ report }) => !report) ?? informative[0] ?? waiting[0]
+  );
 }
 
-function explainWaits(culprit: InstanceView, waiting: readonly InstanceView[]): { reason: string; message: string } {
+function explainWaits(cause: InstanceView, waiting: readonly InstanceView[]): { reason: string; message: string } {
   const namesByMessage = new Map<string, string[]>();
-  for (const { name, state, message = state } of [culprit, ...waiting.filter((other) => other !== culprit)]) {
+  for (const { name, state, message = state } of [cause, ...waiting.filter((other) => other !== cause)]) {
     namesByMessage.set(message, [...(namesByMessage.get(message) ?? []), name]);
   }
   const lines = [...namesByMessage].map(([message, names]) => `${names.join(', ')}: ${message}`);
-  return { reason: culprit.state, message: lines.join('\n') };
+  return { reason: cause.state, message: lines.join('\n') };
 }
 
-/** A standby cluster has no primary, and is ready when it serves reads. */
-function standbyReadiness(
+/** A replica cluster has no primary, and is ready when it serves reads. */
+function computeReplicaClusterReadiness(
   { source }: Pick<Plan, 'source'>,
   instances: readonly InstanceView[],
 ): ConditionState | undefined {

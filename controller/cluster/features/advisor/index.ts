@@ -7,7 +7,7 @@ import type { Observation } from '../../../runtime';
 import type { ClusterFeature } from '../../model/feature';
 import type { Plan } from '../../model/plan';
 
-export function advisorConfigOf({ spec, storageBytes }: Plan): AdvisorConfig | undefined {
+export function buildAdvisorConfig({ spec, storageBytes }: Plan): AdvisorConfig | undefined {
   const { mode, interval, diskBudget, trialPeriod, unusedAfter } = spec.indexAdvisor;
   if (mode === 'Disabled') return undefined;
   return {
@@ -23,7 +23,8 @@ export function advisorConfigOf({ spec, storageBytes }: Plan): AdvisorConfig | u
 const NO_REPORT =
   'No primary has reported yet. A standby cluster has none, and a pod with an older agent reports once it has restarted.';
 
-export function advisorFindings(
+/** Builds the advisor's status from the primary's report. An index counts as unused only if every standby agrees. */
+export function buildAdvisorFindings(
   { spec }: Pick<Plan, 'spec'>,
   instances: readonly InstanceView[],
   primary: InstanceView | undefined,
@@ -33,14 +34,14 @@ export function advisorFindings(
   if (!obstacle && !found.analyzedAt) {
     return { conditions: [{ type: ADVISOR_READY_CONDITION, status: false, reason: 'Starting', message: NO_REPORT }] };
   }
-  // Each instance counts only its own scans, so one that has not reported may be the one that needs the index.
+  // Each instance counts only its own scans, so a standby that has not reported may still need the index.
   const standbys = instances.filter((instance) => instance !== primary);
   const unused = candidates
     .filter(({ key }) => standbys.every(({ report }) => report?.advisor?.unscanned?.includes(key)))
     .slice(0, MAX_ADVICE)
     .map(({ key, ...index }) => index);
   const count = found.recommendations?.length ?? 0;
-  const verdict = obstacle ?? {
+  const state = obstacle ?? {
     reason: count > 0 ? 'IndexesRecommended' : 'NothingToRecommend',
     message:
       count > 0
@@ -49,7 +50,7 @@ export function advisorFindings(
   };
   return {
     status: { ...found, unused },
-    conditions: [{ type: ADVISOR_READY_CONDITION, status: !obstacle, ...verdict }],
+    conditions: [{ type: ADVISOR_READY_CONDITION, status: !obstacle, ...state }],
   };
 }
 
@@ -59,9 +60,9 @@ export const advisorFeature: ClusterFeature = {
   statusFields: ['indexAdvisor'],
   conditionTypes: [ADVISOR_READY_CONDITION],
   configOrder: 20,
-  instanceConfig: ({ plan }) => ({ advisor: advisorConfigOf(plan) }),
+  instanceConfig: ({ plan }) => ({ advisor: buildAdvisorConfig(plan) }),
   status({ plan, instances, primary }) {
-    const { status, conditions } = advisorFindings(plan, instances, primary);
+    const { status, conditions } = buildAdvisorFindings(plan, instances, primary);
     return { status: { indexAdvisor: status }, conditions };
   },
 };

@@ -1,29 +1,31 @@
 import type { Member } from '../../model/members';
 import type { Policy } from './policy';
 import type { Pressure } from './pressure';
-import { isFresh, staysHigh, staysLow, type Trend } from './trend';
+import { hasStayedHigh, hasStayedLow, isFresh, type Trend } from './trend';
 
-export interface Situation {
+export interface ScalingState {
   readonly policy: Policy;
   /** The instances that should run now, by ordinal. */
   readonly members: readonly Member[];
-  /** Pods beyond those. */
+  /** The pods beyond `members`, which are being scaled away. */
   readonly leaving: readonly string[];
   /** The instances that have damaged pages or I/O errors. */
-  readonly unsound: readonly string[];
+  readonly untrusted: readonly string[];
   readonly suspended?: 'Paused' | 'Hibernated' | 'StandbyCluster';
   readonly underWay?: 'rollout' | 'upgrade';
-  /** While the maintenance window is closed: a sentence on when it opens. */
+  /** A sentence on when the maintenance window opens, while it is closed. */
   readonly windowWait?: string;
-  /** What another replica would pass of the namespace's quotas. `undefined` if those could not be read. */
+  /** The quota limits that another replica would exceed, or `undefined` if the quotas could not be read. */
   readonly exceeded: readonly string[] | undefined;
   readonly trend: Trend | undefined;
-  /** On the trend's clock. */
+  /** The current time, on the trend's monotonic clock. */
   readonly now: number;
 }
 
-/** Why the count stays: all is as it should be, something passes by itself, or something may need a person. */
-export const HOLDS = {
+/**
+ * Why the count stays. `following` means that all is well, `waiting` passes by itself, and `refused` may need a person.
+ */
+export const HOLD_KINDS = {
   Steady: 'following',
   Measuring: 'following',
   CoolingDown: 'following',
@@ -47,43 +49,46 @@ export const HOLDS = {
   ReadsOnPrimary: 'refused',
 } as const;
 
-export type HoldReason = keyof typeof HOLDS;
+export type HoldReason = keyof typeof HOLD_KINDS;
 
-/** The message of a hold has no measured figure in it, so that status stands still for as long as the cause does. */
+/**
+ * The message of a hold has no measured figure in it, so that the status stays the same for as long as the cause does.
+ */
 export type Decision =
   | { readonly kind: 'add' | 'remove'; readonly why: string }
   | { readonly kind: 'hold'; readonly reason: HoldReason; readonly message: string };
 
 const hold = (reason: HoldReason, message: string): Decision => ({ kind: 'hold', reason, message });
 
-const SUSPENDED = {
+const SUSPENSION_MESSAGES = {
   Paused: 'Nothing is added or removed while the cluster is paused.',
   Hibernated: 'The cluster wakes with as many instances as it had.',
   StandbyCluster: 'A standby cluster is scaled once it is promoted.',
 };
 
-/** One replica at a time, and each change starts the trend anew, so every step rests on what the one before did. */
-export function decideScaling(situation: Situation): Decision {
-  const obstacle = obstacleOf(situation);
-  if (obstacle) return obstacle;
-  const { policy, members, trend, now } = situation;
+/** Adds or removes one replica at a time. Each change restarts the trend, so every step sees the effect of the last. */
+export function decideScaling(scalingState: ScalingState): Decision {
+  const blocked = decideIfBlocked(scalingState);
+  if (blocked) return blocked;
+  const { policy, members, trend, now } = scalingState;
   if (trend && !isFresh(trend, now, policy)) {
     return hold('MetricsMissing', 'The last sample is too old, so no replica is added or removed.');
   }
   const pressure = trend?.latest ?? { kind: 'measuring' };
-  if (trend && pressure.kind === 'low' && staysLow(trend, policy)) return removal(situation, pressure.load);
+  if (trend && pressure.kind === 'low' && hasStayedLow(trend, policy))
+    return decideRemoval(scalingState, pressure.load);
 
   const coming = members.slice(policy.min).find(({ ready }) => !ready);
   if (coming?.givenUp) return hold('ReplicaNotReady', `${coming.name} does not serve. ${coming.message}`);
   if (coming && pressure.kind !== 'missing')
     return hold('AddingReplica', `Waiting for ${coming.name}. ${coming.message}`);
-  if (!trend || pressure.kind !== 'high') return explain(pressure, members.length);
-  if (staysHigh(trend, policy)) return addition(situation, pressure.load);
+  if (!trend || pressure.kind !== 'high') return explainHold(pressure, members.length);
+  if (hasStayedHigh(trend, policy)) return decideAddition(scalingState, pressure.load);
   return hold('CoolingDown', 'The load is high. It calls for a replica if it stays so for scaleUpCooldown.');
 }
 
-function obstacleOf({ members, leaving, suspended, underWay }: Situation): Decision | undefined {
-  if (suspended) return hold(suspended, SUSPENDED[suspended]);
+function decideIfBlocked({ members, leaving, suspended, underWay }: ScalingState): Decision | undefined {
+  if (suspended) return hold(suspended, SUSPENSION_MESSAGES[suspended]);
   if (leaving.length > 0) return hold('RemovingReplica', `Waiting for ${leaving.join(', ')} to hand over and stop.`);
   if (underWay === 'upgrade') {
     // An upgrade waits for every instance.
@@ -96,14 +101,14 @@ function obstacleOf({ members, leaving, suspended, underWay }: Situation): Decis
   return hold('InstanceNotReady', 'Nothing is added or removed while no primary serves.');
 }
 
-function addition({ policy, members, unsound, exceeded }: Situation, load: string): Decision {
+function decideAddition({ policy, members, untrusted, exceeded }: ScalingState, load: string): Decision {
   if (members.length >= policy.max) {
     return hold('AtMaximum', 'The load calls for another replica. Raise spec.autoscaling.maxInstances.');
   }
-  // Its copy would fail at the first damaged page, and begin again without end.
-  const source = members.find(({ name, primary }) => primary && unsound.includes(name));
+  // A new replica's copy would fail at the first damaged page, and begin again without end.
+  const source = members.find(({ name, primary }) => primary && untrusted.includes(name));
   if (source) return hold('InstanceSuspect', `No replica is added while ${source.name}, the primary, is suspect.`);
-  // A pod that is being made anew takes no quota, and a replica could take what it needs.
+  // A pod that is being recreated uses no quota, and a new replica could take the quota that the pod needs.
   const unstarted = members.find((member) => member.unstarted);
   if (unstarted) return hold('InstanceNotReady', `No replica is added before ${unstarted.name} has started.`);
   if (!exceeded) return hold('MetricsMissing', "No replica is added, since the namespace's quota cannot be read.");
@@ -112,12 +117,12 @@ function addition({ policy, members, unsound, exceeded }: Situation, load: strin
   return hold('QuotaExceeded', `The load calls for another replica, but ${limits}. Raise the tenant's quota.`);
 }
 
-function removal({ policy, members, unsound, windowWait }: Situation, load: string): Decision {
+function decideRemoval({ policy, members, untrusted, windowWait }: ScalingState, load: string): Decision {
   const declared = members.slice(0, policy.min);
   const down = declared.find(({ ready }) => !ready);
   if (down) return hold('InstanceNotReady', `No replica is removed before ${down.name} is ready.`);
-  // The replica may hold the only sound copy.
-  const suspect = declared.find(({ name }) => unsound.includes(name));
+  // The replica may hold the only intact copy.
+  const suspect = declared.find(({ name }) => untrusted.includes(name));
   if (suspect) return hold('InstanceSuspect', `No replica is removed while ${suspect.name} is suspect.`);
   const last = members.at(-1);
   if (!last?.primary || windowWait === undefined) return { kind: 'remove', why: load };
@@ -125,7 +130,7 @@ function removal({ policy, members, unsound, windowWait }: Situation, load: stri
   return hold('PrimaryOnAddedReplica', message);
 }
 
-function explain(pressure: Pressure, count: number): Decision {
+function explainHold(pressure: Pressure, count: number): Decision {
   switch (pressure.kind) {
     case 'low':
       return hold('CoolingDown', 'The load is low. A replica is removed if it stays so for scaleDownCooldown.');

@@ -8,7 +8,7 @@ export interface Policy {
   readonly min: number;
   readonly max: number;
   readonly activeConnections: number;
-  /** Infinite if there is no such target. */
+  /** The target is infinite if the spec sets none. */
   readonly readsPerSecond: number;
   readonly maxLagBytes: number;
   readonly upMs: number;
@@ -17,8 +17,12 @@ export interface Policy {
   readonly intervalMs: number;
 }
 
-export function policyOf({ instances, resources }: ResolvedClusterSpec, autoscaling: AutoscalingSpec): Policy {
-  const [upMs, downMs] = [parseDuration(autoscaling.scaleUpCooldown), parseDuration(autoscaling.scaleDownCooldown)];
+export function buildScalingPolicy(
+  { instances, resources }: ResolvedClusterSpec,
+  autoscaling: AutoscalingSpec,
+): Policy {
+  const upMs = parseDuration(autoscaling.scaleUpCooldown);
+  const downMs = parseDuration(autoscaling.scaleDownCooldown);
   return {
     min: instances,
     max: autoscaling.maxInstances,

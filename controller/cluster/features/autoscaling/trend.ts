@@ -2,15 +2,15 @@ import type { Policy } from './policy';
 import type { Pressure } from './pressure';
 import { ANSWER_TIMEOUT_MS } from './readings';
 
-/** So that neither a spike adds a replica, nor a dip keeps one from being added. */
-const MOSTLY = 0.75;
+/** The share of samples that must be high, so that a spike adds no replica and a dip does not prevent one. */
+const MIN_HIGH_SHARE = 0.75;
 
 /** An unbroken run of samples, all of the same spec and number of instances. Times are monotonic. */
 export interface Trend {
   readonly latest: Pressure;
   readonly at: number;
   readonly since: number;
-  /** Those of the last `upMs`. */
+  /** The samples of the last `upMs`. */
   readonly recent: readonly { readonly at: number; readonly high: boolean }[];
   /** Since when every sample has been low. */
   readonly lowSince: number | undefined;
@@ -33,11 +33,11 @@ export function extendTrend(trend: Trend | undefined, latest: Pressure, at: numb
   };
 }
 
-export function staysHigh({ at, since, recent }: Trend, { upMs }: Policy): boolean {
+export function hasStayedHigh({ at, since, recent }: Trend, { upMs }: Policy): boolean {
   const high = recent.filter((sample) => sample.high).length;
-  return at - since >= upMs && high > 1 && high >= MOSTLY * recent.length;
+  return at - since >= upMs && high > 1 && high >= MIN_HIGH_SHARE * recent.length;
 }
 
-export function staysLow({ at, lowSince = at }: Trend, { downMs }: Policy): boolean {
+export function hasStayedLow({ at, lowSince = at }: Trend, { downMs }: Policy): boolean {
   return at - lowSince >= downMs;
 }

@@ -10,11 +10,11 @@ import type { StoreDefaults } from '../../../../lib/api/v1/store';
 import type { BackupCondition, BackupConfig } from '../../../../lib/api/wire/backup';
 import { findBackupStore } from '../../model/store';
 
-/** Each request costs room in a ConfigMap and in a pod's annotation. The rest wait for their turn. */
-const MOST_REQUESTS = 10;
+/** Each request takes room in a ConfigMap and in a pod's annotation. Further requests wait for their turn. */
+const MAX_REQUESTS = 10;
 
-/** What the agents are told of backups. `undefined` if none are asked for, or there is nowhere to put them. */
-export function backupConfigOf(
+/** Builds the agents' backup settings. Returns `undefined` if backups are off or have no destination. */
+export function buildBackupConfig(
   { metadata: { name, namespace = '' }, status }: Cluster,
   spec: ResolvedClusterSpec,
   settings: StoreDefaults,
@@ -35,7 +35,7 @@ export function backupConfigOf(
     keyRotationMs: getRotationPeriodMs(encryption.keyRotation),
     schedule: backup.schedule,
     fullEveryMs: parseDuration(backup.fullEvery),
-    // Status keeps the longer one for a while after the spec has shortened it.
+    // The status keeps the longer retention for a while after the spec has shortened it.
     retentionMs: Math.max(
       parseDuration(backup.retention),
       parseDuration(status?.backup?.retention ?? backup.retention),
@@ -44,22 +44,25 @@ export function backupConfigOf(
     requests: requests
       .filter((request) => !isBackupFinished(request) && (encryption.enabled || !request.spec.rotateKey))
       .sort((a, b) => order(a).localeCompare(order(b)))
-      .slice(0, MOST_REQUESTS)
+      .slice(0, MAX_REQUESTS)
       .map((request) => {
         const { type, rotateKey } = backupKind.withDefaults(request.spec);
         return { uid: request.metadata.uid ?? '', type, rotateKey };
       }),
     lastGoodBackup: backup.verification.enabled ? status?.verification?.lastGoodBackup : undefined,
-    verification: backup.verification.enabled ? verificationFacts(status?.verification) : undefined,
+    verification: backup.verification.enabled ? summarizeVerification(status?.verification) : undefined,
   };
 }
 
-function verificationFacts(status: VerificationStatus | undefined): BackupConfig['verification'] {
+function summarizeVerification(status: VerificationStatus | undefined): BackupConfig['verification'] {
   const { result, finishedAt, restoreSeconds, nextAt } = status ?? {};
   return result && { passed: result === 'Succeeded', finishedAt, restoreSeconds, nextAt };
 }
 
-export function backupConfigured({ backup }: ResolvedClusterSpec, config: BackupConfig | undefined): BackupCondition {
+export function checkBackupConfigured(
+  { backup }: ResolvedClusterSpec,
+  config: BackupConfig | undefined,
+): BackupCondition {
   if (config) return { ok: true, reason: 'Configured', message: `Backups go to ${config.store.destination}.` };
   if (!backup?.enabled) {
     return { ok: false, reason: 'NoBackup', message: 'No backups are asked for, or taken. Set spec.backup.' };

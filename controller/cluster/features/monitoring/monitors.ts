@@ -13,8 +13,10 @@ export function observeMonitors(children: Children, kinds: MonitoringKinds, key:
   return { serviceMonitor: presence(kinds.serviceMonitors), rule: presence(kinds.rules) };
 }
 
-/** Keeps each of the two whose kind is installed, or removes it if it is not wanted. */
-export function monitorConcerns(
+/**
+ * Applies the ServiceMonitor and the PrometheusRule if their kinds are installed, or removes them if they are unwanted.
+ */
+export function buildMonitorConcerns(
   children: Children,
   kinds: MonitoringKinds,
   getMonitors: () => Monitors,
@@ -30,8 +32,8 @@ export function monitorConcerns(
 }
 
 /**
- * The controller's own cannot be in Git, where a missing CRD would fail the platform's sync. They belong to its Service,
- * and so go when the platform does.
+ * Maintains the controller's own monitors. They cannot be in Git, where a missing CRD would fail the platform's sync.
+ * The controller's Service owns them, so they are deleted along with the platform.
  */
 export function registerPlatformMonitors(manager: Manager, kinds: MonitoringKinds, settings: PlatformSettings): void {
   const monitors = buildPlatformMonitors(settings);
@@ -41,7 +43,7 @@ export function registerPlatformMonitors(manager: Manager, kinds: MonitoringKind
       selection: { namespace: settings.namespace, fieldSelector: `metadata.name=${CONTROLLER_NAME}` },
       async reconcile(run) {
         if (run.object.metadata.deletionTimestamp) return;
-        return (await run.runConcerns(monitorConcerns(run.children, kinds, () => monitors, true))).outcome;
+        return (await run.runConcerns(buildMonitorConcerns(run.children, kinds, () => monitors, true))).outcome;
       },
     })
     .ownIfInstalled(kinds.serviceMonitors)

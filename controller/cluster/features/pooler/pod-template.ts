@@ -8,18 +8,20 @@ import {
   poolerLabels,
   poolerObjectName,
 } from '../../../../lib/api/wire/pooler';
-import { agentCommand, disposableVolumesAnnotation, startupProbe } from '../../core/pod-template';
+import { buildAgentCommand, buildDisposableVolumesAnnotation, buildStartupProbe } from '../../core/pod-template';
 import type { PodTemplate } from '../../model/feature';
 import type { Plan } from '../../model/plan';
 
 const GRACE_SECONDS = 60;
-/** Enough for ten thousand clients with TLS. */
+/** This is enough for ten thousand clients with TLS. */
 const MEMORY_LIMIT = '1Gi';
-/** PgBouncer has one thread, so this hardly throttles it. */
+/** PgBouncer has one thread, so this limit hardly throttles it. */
 const CPU_LIMIT = '1';
-const VOLUMES = ['agent', 'run'];
-/** Nothing that follows the database's size or version, or a change of that would replace these pods too. */
-const ENVIRONMENT = [
+const INHERITED_VOLUMES = ['agent', 'run'];
+/**
+ * No variable here depends on the database's size or version, or changing those would replace the pooler's pods too.
+ */
+const INHERITED_VARIABLES = [
   'POD_NAMESPACE',
   'HOWDAH_CLUSTER',
   'HOWDAH_LISTEN_ADDRESS',
@@ -27,8 +29,8 @@ const ENVIRONMENT = [
   'HOWDAH_SERVICE_ACCOUNT_DIR',
 ];
 
-/** An instance's pod in its placement and its restrictions, with neither its volume nor its identity. */
-export function poolerTemplate(plan: Plan, instance: PodTemplate, image: string): PodTemplate {
+/** Builds a pod with an instance's placement and security settings, but with neither its volume nor its identity. */
+export function buildPoolerTemplate(plan: Plan, instance: PodTemplate, image: string): PodTemplate {
   const { metadata, spec } = instance;
   const { securityContext, imagePullSecrets, nodeSelector, tolerations, priorityClassName } = spec;
   const [database] = spec.containers;
@@ -40,14 +42,14 @@ export function poolerTemplate(plan: Plan, instance: PodTemplate, image: string)
     ...term,
     podAffinityTerm: { ...term.podAffinityTerm, labelSelector },
   }));
-  const volumes = spec.volumes?.filter(({ name }) => VOLUMES.includes(name));
+  const volumes = spec.volumes?.filter(({ name }) => INHERITED_VOLUMES.includes(name));
   const ownPgBouncer = plan.spec.pooler?.image ? [{ name: 'HOWDAH_PGBOUNCER', value: 'image' }] : [];
   return {
     metadata: {
       labels: { ...metadata.labels, ...poolerLabels(plan.name), ...MANAGED_LABELS },
       annotations: {
         'linkerd.io/inject': 'disabled',
-        ...disposableVolumesAnnotation(volumes),
+        ...buildDisposableVolumesAnnotation(volumes),
         ...plan.spec.podMetadata.annotations,
       },
     },
@@ -67,15 +69,15 @@ export function poolerTemplate(plan: Plan, instance: PodTemplate, image: string)
         {
           name: POOLER_CONTAINER,
           image,
-          command: agentCommand('pool'),
-          env: [...(database?.env ?? []).filter(({ name }) => ENVIRONMENT.includes(name)), ...ownPgBouncer],
+          command: buildAgentCommand('pool'),
+          env: [...(database?.env ?? []).filter(({ name }) => INHERITED_VARIABLES.includes(name)), ...ownPgBouncer],
           ports: [
             { name: DATABASE_PORT_NAME, containerPort: POOLER_PORT, protocol: 'TCP' },
             { name: 'probes', containerPort: STATUS_PORT, protocol: 'TCP' },
           ],
           resources,
           securityContext: database?.securityContext,
-          startupProbe: startupProbe('probes'),
+          startupProbe: buildStartupProbe('probes'),
           livenessProbe: {
             httpGet: { path: '/livez', port: 'probes' },
             periodSeconds: 5,
@@ -83,7 +85,7 @@ export function poolerTemplate(plan: Plan, instance: PodTemplate, image: string)
             failureThreshold: 4,
           },
           readinessProbe: { httpGet: { path: '/readyz', port: 'probes' }, periodSeconds: 1, timeoutSeconds: 3 },
-          volumeMounts: database?.volumeMounts?.filter(({ name }) => VOLUMES.includes(name)),
+          volumeMounts: database?.volumeMounts?.filter(({ name }) => INHERITED_VOLUMES.includes(name)),
         },
       ],
       volumes,

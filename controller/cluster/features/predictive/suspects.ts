@@ -1,32 +1,40 @@
 import type { Suspect } from '../../../../lib/api/v1/cluster/predictive';
 import { FAST_SYNC_MS } from '../../../../lib/api/wire/predictive';
-import { faultsOf, type Witness } from '../../model/reports';
+import { listStorageProblems, type StorageReport } from '../../model/reports';
 
 const SLOW_FACTOR = 5;
-/** A disk that is suspect stays so down to this, so that one near the line does not come and go. */
+/** A suspect disk stays suspect down to this factor, so that a disk near the threshold does not flap. */
 const RECOVERED_FACTOR = 2.5;
 /** An agent that has just started has not timed its disk yet, and would pass for fast. */
 const TIMED_AFTER_MS = 5 * 60_000;
 
-/** By instance, and the gravest reason of each first. */
-export function findSuspects(all: readonly Witness[], before: readonly Suspect[], now: Date): Suspect[] {
-  return all.flatMap((witness): Suspect[] => {
-    const { name: instance } = witness;
+/** Lists the suspects by instance, with the most serious reason of each instance first. */
+export function findSuspects(all: readonly StorageReport[], before: readonly Suspect[], now: Date): Suspect[] {
+  return all.flatMap((storageReport): Suspect[] => {
+    const { name: instance } = storageReport;
     const wasSlow = before.some((suspect) => suspect.instance === instance && suspect.reason === 'SlowDisk');
-    const slow = slowness(witness, all, wasSlow ? RECOVERED_FACTOR : SLOW_FACTOR, now);
-    return [...faultsOf(witness, before), ...(slow ? [{ instance, reason: 'SlowDisk', message: slow }] : [])];
+    const slow = describeSlowness(storageReport, all, wasSlow ? RECOVERED_FACTOR : SLOW_FACTOR, now);
+    return [
+      ...listStorageProblems(storageReport, before),
+      ...(slow ? [{ instance, reason: 'SlowDisk', message: slow }] : []),
+    ];
   });
 }
 
-/** Against the middle one of its peers, or the faster of the two in the middle. */
-function slowness({ name, said }: Witness, all: readonly Witness[], factor: number, now: Date): string | undefined {
-  const timed = ({ report }: Witness): boolean =>
+/** Compares an instance's sync time with the median of its peers. Of two middle values, the faster counts. */
+function describeSlowness(
+  { name, predictive }: StorageReport,
+  all: readonly StorageReport[],
+  factor: number,
+  now: Date,
+): string | undefined {
+  const timed = ({ report }: StorageReport): boolean =>
     report?.ready === true && now.getTime() - Date.parse(report.startedAt ?? '') >= TIMED_AFTER_MS;
   const peers = all
-    .filter((peer) => peer.name !== name && peer.said && timed(peer))
-    .map((peer) => peer.said?.syncMs ?? FAST_SYNC_MS)
+    .filter((peer) => peer.name !== name && peer.predictive && timed(peer))
+    .map((peer) => peer.predictive?.syncMs ?? FAST_SYNC_MS)
     .sort((a, b) => a - b);
   const usual = peers[Math.floor((peers.length - 1) / 2)];
-  if (said?.syncMs === undefined || usual === undefined || said.syncMs < factor * usual) return undefined;
-  return `A sync takes ${said.syncMs} ms, which is far longer than on its peers.`;
+  if (predictive?.syncMs === undefined || usual === undefined || predictive.syncMs < factor * usual) return undefined;
+  return `A sync takes ${predictive.syncMs} ms, which is far longer than on its peers.`;
 }

@@ -16,39 +16,45 @@ import type { Observation } from '../../../runtime';
 import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';
 import { getInstanceView } from '../../model/reports';
-import type { Transition } from '../../model/status';
+import type { StatusEvent } from '../../model/status';
 
-/** A failure may have been the store's or a node's, so it does not stand until the next week. */
+/** A failure may have been caused by the store or a node, so the retry does not wait for the next scheduled time. */
 const RETRY_MS = 3600_000;
 /** How long the pod may wait for a node or a volume. */
 const START_LIMIT_MS = 3600_000;
-/** A pod that hangs, or whose node is lost, must not leave the last verdict standing for ever. */
+/** A pod that hangs, or whose node is lost, must not leave the last result standing for ever. */
 const RUN_LIMIT_MS = 24 * 3600_000;
 
-type Seen = Pick<Observed, 'cluster' | 'verification'>;
-type Wanted = Pick<Plan, 'spec' | 'backup'>;
+type ObservedVerification = Pick<Observed, 'cluster' | 'verification'>;
+type VerificationPlan = Pick<Plan, 'spec' | 'backup'>;
 
 type VerificationStep =
   | { kind: 'start' }
-  /** It runs, or its outcome is not in the status yet. */
+  /** The pod runs, or its outcome is not in the status yet. */
   | { kind: 'watch' }
-  /** Nothing of a run should be left. */
+  /** No pod or PVC should be left. */
   | { kind: 'rest'; until?: number };
 
-export function verificationStep(seen: Seen, plan: Wanted, now: number): VerificationStep {
-  const { pod, claim, request } = seen.verification;
-  const last = lastOf(seen, plan);
+/** Decides whether to start a verification, to wait for its pod, or to clean up until the next is due. */
+export function planVerificationStep(
+  seen: ObservedVerification,
+  plan: VerificationPlan,
+  now: number,
+): VerificationStep {
+  const { pod, pvc, request } = seen.verification;
+  const last = findLastResult(seen, plan);
   if (!isEnabled(plan)) return { kind: 'rest' };
-  // The cache may have shown the last run's claim after its deletion. A pod that was made for that would never start.
-  if (pod?.status?.phase === 'Pending' && (!claim || claim.metadata.deletionTimestamp)) return { kind: 'rest' };
+  // The cache may have shown the last run's PVC after its deletion. A pod that was made for that PVC would never start.
+  if (pod?.status?.phase === 'Pending' && (!pvc || pvc.metadata.deletionTimestamp)) return { kind: 'rest' };
   if (pod)
     return pod.metadata.uid === last?.run || pod.metadata.deletionTimestamp ? { kind: 'rest' } : { kind: 'watch' };
   const backups = seen.cluster.status?.backup;
   if (plan.spec.hibernated || !backups?.last || backups.destination !== plan.backup?.store.destination)
     return { kind: 'rest' };
-  const mended =
+  const hasNewerBackup =
     last?.result === 'Failed' && Date.parse(backups.last.finishedAt) > Date.parse(last.startedAt ?? '') + 1000;
-  const until = !last || mended || (request !== undefined && request !== last.request) ? now : nextTime(last, plan);
+  const until =
+    !last || hasNewerBackup || (request !== undefined && request !== last.request) ? now : getNextRunTime(last, plan);
   return until <= now ? { kind: 'start' } : { kind: 'rest', until };
 }
 
@@ -57,25 +63,25 @@ interface VerificationFindings {
   readonly conditions: Observation[];
 }
 
-/** @param refusal Why the pod or its claim could not be created just now. */
-export function verificationFindings(
-  seen: Seen,
-  plan: Wanted,
+/** @param refusal Why the pod or its PVC could not be created just now. */
+export function buildVerificationFindings(
+  seen: ObservedVerification,
+  plan: VerificationPlan,
   refusal: string | undefined,
   now: number,
 ): VerificationFindings {
   if (!plan.backup) return { status: undefined, conditions: [] };
-  const condition = (verdict: Omit<Observation, 'type'>): Observation[] => [{ type: 'BackupVerified', ...verdict }];
+  const condition = (state: Omit<Observation, 'type'>): Observation[] => [{ type: 'BackupVerified', ...state }];
   if (!isEnabled(plan)) {
     const message = 'No backup is tried by restoring it, since spec.backup.verification.enabled is false.';
     return { status: undefined, conditions: condition({ status: 'Unknown', reason: 'Disabled', message }) };
   }
   const { pod, request } = seen.verification;
   const { destination } = plan.backup.store;
-  let last = lastOf(seen, plan);
+  let last = findLastResult(seen, plan);
   const current = pod && pod.metadata.uid !== last?.run && !pod.metadata.deletionTimestamp ? pod : undefined;
-  const report = current && reportOfPod(current, now);
-  const outcome = refusal === undefined ? report?.outcome : notStarted(refusal);
+  const report = current && readVerificationReport(current, now);
+  const outcome = refusal === undefined ? report?.outcome : buildNotStartedOutcome(refusal);
   if (outcome) {
     const { ok, ...facts } = outcome;
     last = {
@@ -86,21 +92,23 @@ export function verificationFindings(
       request: current ? current.metadata.annotations?.[VERIFY_REQUEST_ANNOTATION] : request,
       startedAt: current?.metadata.creationTimestamp ?? timestamp(new Date(now)),
       finishedAt: timestamp(new Date(now)),
-      // Or retention, which keeps the last good backup and all after it, would keep the damaged object for ever.
+      // A damaged store also moves this on. Retention keeps the last good backup and all later ones, and would
+      // otherwise keep the damaged object for ever.
       lastGoodBackup: ok || outcome.reason === STORE_DAMAGED ? outcome.backup : last?.lastGoodBackup,
     };
   }
   const progress = outcome ? undefined : report?.progress;
   if (!last) {
-    const [reason, message] = progress
-      ? ['Verifying', 'The first backup is being restored in a throwaway pod.']
-      : ['NotVerifiedYet', 'The first backup is verified once it is finished.'];
+    const reason = progress ? 'Verifying' : 'NotVerifiedYet';
+    const message = progress
+      ? 'The first backup is being restored in a throwaway pod.'
+      : 'The first backup is verified once it is finished.';
     return {
       status: progress ? { progress } : undefined,
       conditions: condition({ status: 'Unknown', reason, message }),
     };
   }
-  const next = nextTime(last, plan);
+  const next = getNextRunTime(last, plan);
   const { result, reason = 'Verified', message = '' } = last;
   return {
     status: { ...last, progress, nextAt: next === Infinity ? undefined : timestamp(new Date(next)) },
@@ -108,10 +116,10 @@ export function verificationFindings(
   };
 }
 
-export function verificationTransitions(
+export function buildVerificationEvents(
   before: ClusterStatus | undefined,
   { verification }: ClusterStatus,
-): Transition[] {
+): StatusEvent[] {
   if (!verification?.result || verification.finishedAt === before?.verification?.finishedAt) return [];
   const { result, message = '' } = verification;
   return [
@@ -121,24 +129,27 @@ export function verificationTransitions(
   ];
 }
 
-function isEnabled({ spec, backup }: Wanted): boolean {
+function isEnabled({ spec, backup }: VerificationPlan): boolean {
   return backup !== undefined && spec.backup?.verification.enabled === true;
 }
 
-/** A result says nothing of another destination. */
-function lastOf({ cluster }: Seen, { backup }: Wanted): VerificationStatus | undefined {
+/** Returns the last result, unless that result is for another destination. */
+function findLastResult(
+  { cluster }: ObservedVerification,
+  { backup }: VerificationPlan,
+): VerificationStatus | undefined {
   const last = cluster.status?.verification;
   return last?.result && last.destination === backup?.store.destination ? last : undefined;
 }
 
-/** However many times of the schedule have passed since the last run, one run serves them. */
-function nextTime({ result, finishedAt = '' }: VerificationStatus, { spec }: Wanted): number {
+/** Returns when the next run is due. A single run makes up for all scheduled times that were missed. */
+function getNextRunTime({ result, finishedAt = '' }: VerificationStatus, { spec }: VerificationPlan): number {
   const since = new Date(finishedAt);
   const scheduled = nextCronTime(spec.backup?.verification.schedule ?? '', since.getTime()) ?? Infinity;
   return result === 'Failed' ? Math.min(scheduled, since.getTime() + RETRY_MS) : scheduled;
 }
 
-function reportOfPod(pod: Pod, now: number): VerificationReport {
+function readVerificationReport(pod: Pod, now: number): VerificationReport {
   const report = parseReport(pod.metadata.annotations?.[VERIFICATION_ANNOTATION]);
   if (report?.outcome) return report;
   const { phase, containerStatuses } = pod.status ?? {};
@@ -155,10 +166,10 @@ function reportOfPod(pod: Pod, now: number): VerificationReport {
   if (report) return report;
   const { state, message = state } = getInstanceView(pod.metadata.name, pod, undefined);
   const progress = state === 'Starting' ? 'Starting its pod.' : message;
-  return { progress, outcome: age > START_LIMIT_MS ? notStarted(progress) : undefined };
+  return { progress, outcome: age > START_LIMIT_MS ? buildNotStartedOutcome(progress) : undefined };
 }
 
-function notStarted(why: string): VerificationOutcome {
+function buildNotStartedOutcome(why: string): VerificationOutcome {
   const needs = 'It needs room for one more pod, and one more volume of the size of an instance.';
   return { ok: false, reason: 'PodNotStarted', message: `The verification could not start: ${why} ${needs}` };
 }
@@ -167,7 +178,7 @@ function parseReport(json: string | undefined): VerificationReport | undefined {
   try {
     return tryParseStored("The verification's report", verificationReportSchema, json);
   } catch (error) {
-    // The cluster's status is made from it, which must not fail.
+    // This must not throw, since the cluster's status is built from the report.
     if (!(error instanceof NewerFormatError)) throw error;
     return { progress: '', outcome: { ok: false, reason: 'FormatTooNew', message: error.message } };
   }

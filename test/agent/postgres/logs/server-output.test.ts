@@ -6,9 +6,9 @@ import { Client } from 'pg';
 import pino from 'pino';
 import { type AuditRecord, divertAuditRecord } from '../../../../agent/features/audit/audit-record';
 import { buildAuditParameters, getAuditMethod } from '../../../../agent/features/audit/parameters';
+import { formatParameters } from '../../../../agent/postgres/config/settings';
 import { buildLogDefaults, buildLogParameters } from '../../../../agent/postgres/logs/parameters';
 import { ServerOutput } from '../../../../agent/postgres/logs/server-output';
-import { formatParameters } from '../../../../agent/postgres/settings';
 import type { InstanceConfig } from '../../../../lib/api/wire/instance-config';
 import { runningAsRoot } from '../../../../sandbox/layout';
 import { ensureDebianPostgreSQL, ensurePostgreSQL } from '../../../../sandbox/tools/catalog';
@@ -23,7 +23,8 @@ describe.each([
   { method: 'log_statement', major: 16, programs: ensurePostgreSQL },
   { method: 'pgaudit', major: 15, programs: ensureDebianPostgreSQL },
 ])('with $method', ({ method, major, programs }) => {
-  const [lines, audited] = [[] as any[], [] as AuditRecord[]];
+  const lines = [] as any[];
+  const audited = [] as AuditRecord[];
   let folder: string, bin: string, sql: Client;
   let marks = 0;
 

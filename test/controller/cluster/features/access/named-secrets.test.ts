@@ -1,13 +1,13 @@
 import { rootCertificates } from 'node:tls';
 import { listNamedSecrets } from '../../../../../controller/cluster/features/access';
-import { issuedIdentity } from '../../../../../controller/cluster/features/access/issuer';
+import { readIssuedIdentity } from '../../../../../controller/cluster/features/access/issuer';
 import { NamedObjects } from '../../../../../controller/cluster/features/access/named-objects';
-import { externalPassword } from '../../../../../controller/cluster/features/access/passwords';
+import { readExternalPassword } from '../../../../../controller/cluster/features/access/passwords';
 import type { KubeClient } from '../../../../../kube/client';
 import type { Secret } from '../../../../../kube/resources';
 import type { ClusterSpec } from '../../../../../lib/api/v1/cluster/kind';
-import { outsideIssuer } from '../../../../support/issuer';
-import { planOf, stored } from './fixtures';
+import { createExternalCa } from '../../../../support/external-ca';
+import { makePlan, stored } from './fixtures';
 
 const LARGE = 'x'.repeat(600_000);
 const cluster = { namespace: 'team', name: 'db' };
@@ -25,7 +25,7 @@ function watching(name: string, stringData: Record<string, string>) {
   };
   const named = new NamedObjects(client as unknown as KubeClient, () => undefined);
   return async (spec: Partial<ClusterSpec>): Promise<Secret | undefined> => {
-    const limits = listNamedSecrets(planOf(spec)).get(name)!;
+    const limits = listNamedSecrets(makePlan(spec)).get(name)!;
     const read = () => named.readSecret(cluster, name, limits, new AbortController().signal);
     await read();
     await new Promise(setImmediate);
@@ -36,7 +36,7 @@ function watching(name: string, stringData: Record<string, string>) {
 describe('a Secret with passwords', () => {
   const data = { one: 'first', two: 'é'.repeat(256), long: LARGE, other: LARGE };
   const passwordIn = (secret: Secret | undefined, key: string) =>
-    externalPassword('db', 'reader', { name: 'mine', key }, secret);
+    readExternalPassword('db', 'reader', { name: 'mine', key }, secret);
 
   test('is held without what no role reads, and a long value is a problem', async () => {
     const held = await watching('mine', data)(roles('one', 'two', 'long'));
@@ -60,8 +60,8 @@ describe('a Secret with passwords', () => {
 describe("cert-manager's Secret", () => {
   const spec = { networking: { issuerRef: { name: 'company' } } };
   const judge = async (data: Record<string, string>) =>
-    issuedIdentity(planOf(spec), await watching('db.server', data)(spec), new Date());
-  const issue = async () => (await outsideIssuer('Company'))({ names: ['db-rw.team.svc'] });
+    readIssuedIdentity(makePlan(spec), await watching('db.server', data)(spec), new Date());
+  const issue = async () => (await createExternalCa('Company'))({ names: ['db-rw.team.svc'] });
 
   test('may hold every public CA beside its own', async () => {
     const issued = await issue();
@@ -69,7 +69,7 @@ describe("cert-manager's Secret", () => {
       ...issued,
       'ca.crt': [...rootCertificates, issued['ca.crt']].join('\n'),
     });
-    expect([problem, identity?.authorities.length]).toEqual([undefined, rootCertificates.length + 1]);
+    expect([problem, identity?.trustedCas.length]).toEqual([undefined, rootCertificates.length + 1]);
   });
 
   test.each(['tls.crt', 'tls.key', 'ca.crt'] as const)('is not used in part when %s is too long', async (key) => {

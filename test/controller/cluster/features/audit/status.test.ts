@@ -1,4 +1,4 @@
-import { auditFindings } from '../../../../../controller/cluster/features/audit';
+import { buildAuditFindings } from '../../../../../controller/cluster/features/audit';
 import { buildInstanceView } from '../../../../../lib/api/derive/instances';
 import type { AuditReport } from '../../../../../lib/api/wire/audit';
 import { planCluster } from '../../decisions';
@@ -12,10 +12,10 @@ function findings(audit: object, reports: Partial<AuditReport>[], syslogAddress?
     syslogAddress,
   });
   const usual = { method: 'pgaudit', statements: 'ddl, write', awaitsRestart: false, dropped: 0 } as const;
-  const views = reports.map((said, n) =>
-    buildInstanceView(`db-${n}`, pod(n, { audit: { ...usual, ...said } }), record()),
+  const views = reports.map((reported, n) =>
+    buildInstanceView(`db-${n}`, pod(n, { audit: { ...usual, ...reported } }), record()),
   );
-  return auditFindings(plan, views);
+  return buildAuditFindings(plan, views);
 }
 
 test.each<[string, boolean, RegExp, Parameters<typeof findings>]>([
@@ -47,6 +47,18 @@ test.each<[string, boolean, RegExp, Parameters<typeof findings>]>([
 test("drops are summed, and the method is the primary's", () => {
   const { status } = findings(SYSLOG, [{ dropped: 2 }, { dropped: 3, method: 'log_statement' }], 'platform:514');
   expect(status).toEqual({ method: 'pgaudit', statements: 'ddl, write', destination: 'platform:514', dropped: 5 });
+});
+
+test("a standby's report does not hide that the primary's audit log has failed to start", () => {
+  const plan = planCluster(observed({ spec: { security: { audit: { enabled: true } } } }), settings);
+  const pods = [
+    pod(0, { failedFeatures: [{ name: 'audit', message: 'Broken.' }] }),
+    pod(1, { audit: { method: 'pgaudit', statements: 'ddl', awaitsRestart: false, dropped: 0 } }),
+  ];
+  const views = pods.map((each) => buildInstanceView(each.metadata.name, each, record()));
+  expect(buildAuditFindings(plan, views).conditions).toMatchObject([
+    { status: false, message: expect.stringContaining('db-0') },
+  ]);
 });
 
 test('with no audit log, status says nothing of one', () => {

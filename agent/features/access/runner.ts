@@ -1,0 +1,74 @@
+import type { AccessReport } from '../../../lib/api/wire/access';
+import type { InstanceReport } from '../../../lib/api/wire/instance-report';
+import type { Instance } from '../../postgres/instance';
+import { liveServer } from '../../postgres/sql/superuser-session';
+import { Sleeper, withTimeout } from '../../runtime/cancellable';
+import { sparingWarner } from '../../runtime/log';
+import type { FeatureHooks } from '../../supervisor/feature';
+import { AccessReconciler } from './reconciler';
+
+const INTERVAL_MS = 5000;
+/**
+ * A new password is published only once it has reached the standbys, so agents poll fast for a while after a change.
+ */
+const FAST_POLL = { intervalMs: 250, durationMs: 10_000 };
+/** Long enough for the script of a large extension. */
+const RECONCILE_TIMEOUT_MS = 5 * 60_000;
+
+/** Runs the `AccessReconciler` in a loop of its own, since creating a database may take long. */
+export class AccessRunner implements FeatureHooks {
+  private lastReport: AccessReport | undefined;
+  private readonly reconciler: AccessReconciler;
+  private readonly sleeper = new Sleeper();
+  private fastPollUntil = 0;
+
+  constructor(private readonly instance: Instance) {
+    this.reconciler = new AccessReconciler(liveServer(instance));
+  }
+
+  report(): Partial<InstanceReport> {
+    return { access: this.lastReport };
+  }
+
+  onConfigured(): void {
+    this.onRoleChange();
+  }
+
+  onRoleChange(): void {
+    this.fastPollUntil = performance.now() + FAST_POLL.durationMs;
+    this.sleeper.wake();
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const warn = sparingWarner(this.instance.log);
+    let allLoginsWork = false;
+    while (
+      await this.sleeper.sleep(
+        !allLoginsWork && performance.now() < this.fastPollUntil ? FAST_POLL.intervalMs : INTERVAL_MS,
+        signal,
+      )
+    ) {
+      allLoginsWork = await withTimeout(signal, RECONCILE_TIMEOUT_MS, (timeoutSignal) =>
+        this.reconcileOnce(timeoutSignal),
+      ).catch((error: unknown) => {
+        if (this.instance.server.ready && !signal.aborted) warn('Could not keep the roles and databases', error);
+        return false;
+      });
+    }
+    this.reconciler.close();
+  }
+
+  /** Reconciles once, and returns whether every login works. */
+  private async reconcileOnce(signal: AbortSignal): Promise<boolean> {
+    const { server, volume, configuration } = this.instance;
+    const { access: config, generation } = configuration.config;
+    const { logins } = configuration.credentials;
+    if (!server.ready || !config || !logins || (await volume.hasForeignRoles())) {
+      this.reconciler.close();
+      this.lastReport = undefined;
+      return false;
+    }
+    this.lastReport = await this.reconciler.run({ generation, config, logins }, signal);
+    return this.lastReport.logins.length === logins.length;
+  }
+}

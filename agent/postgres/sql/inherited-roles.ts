@@ -1,0 +1,118 @@
+import { escapeIdentifier as quoted, escapeLiteral as literal } from 'pg';
+import { alternateLogin, APP_ROLE } from '../../../lib/api/v1/cluster/access-names';
+import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
+import { SUPERUSER } from '../config/settings';
+import type { Session } from './session';
+
+// Data that came from another server brings that server's roles. This file adapts those roles to this cluster.
+
+/** The OID of the role that initdb makes. */
+const INSTALL_USER_OID = 10;
+
+/** The new name of the role `postgres` in data whose first superuser had another name. */
+const FORMER_SUPERUSER = 'howdah_former_postgres';
+
+// ALTER ROLE cannot rename the session's own user. The former role stays a superuser, because the open sessions of
+// every member's agent still belong to it. The install user's settings are deleted, because the agent logs in as that
+// user next.
+const RENAME_STATEMENTS = `
+  update pg_authid set rolname = '${FORMER_SUPERUSER}', rolcanlogin = false, rolpassword = null
+    where rolname = '${SUPERUSER}';
+  update pg_authid set rolname = '${SUPERUSER}', rolsuper = true, rolcanlogin = true, rolpassword = null
+    where oid = ${INSTALL_USER_OID};
+  delete from pg_db_role_setting where setrole = ${INSTALL_USER_OID}`;
+
+/**
+ * Renames the role that initdb made to the name that Howdah logs in with, because pg_upgrade works only as that role.
+ * In a cluster that began as a copy of another server, the role may have another name. Returns the earlier name, or
+ * undefined if nothing has changed.
+ */
+export async function nameInstallUser(session: Session, signal: AbortSignal): Promise<string | undefined> {
+  const { name } = await session.row<{ name: string }>(`select pg_get_userbyid(${INSTALL_USER_OID}) as name`, signal);
+  if (name === SUPERUSER) return undefined;
+  await session.query(RENAME_STATEMENTS, signal);
+  return name;
+}
+
+/** A member of any of these roles can become the superuser, so they are never granted. */
+export const NEVER_GRANTED = [
+  SUPERUSER,
+  FORMER_SUPERUSER,
+  'pg_execute_server_program',
+  'pg_read_server_files',
+  'pg_write_server_files',
+];
+
+// Before version 16, a role with CREATEROLE may grant itself the roles above. The role that initdb made stays a
+// superuser whatever its name, so it loses its login instead. So does the former `postgres` that an upgrade has
+// renamed.
+const DEMOTION_STATEMENTS_QUERY = `
+  with version as (select current_setting('server_version_num')::int < 160000 as old)
+  select rolname as role, format('alter role %I %s', rolname, case when oid = 10 or rolname = '${FORMER_SUPERUSER}' then 'nologin'
+    else 'nosuperuser noreplication' || case when old then ' nocreaterole' else '' end end) as statement
+  from pg_roles, version where rolname <> '${SUPERUSER}' and (rolsuper or rolreplication or rolcreaterole and old)
+  union all
+  select pg_get_userbyid(member), format('revoke %s from %s%s', roleid::regrole, member::regrole,
+    case when old then '' else format(' granted by %s cascade', grantor::regrole) end)
+  from pg_auth_members, version
+  where member <> '${SUPERUSER}'::regrole
+    and (roleid = 10 or pg_get_userbyid(roleid) in (${NEVER_GRANTED.map((name) => `'${name}'`).join(', ')}))
+  order by 1`;
+
+/**
+ * Takes every way of becoming the superuser from the roles that came from another server. Returns the changed roles.
+ */
+export async function demoteForeignRoles(session: Session, signal: AbortSignal): Promise<string[]> {
+  const rows = await session.query<{ role: string; statement: string }>(DEMOTION_STATEMENTS_QUERY, signal);
+  for (const { statement } of rows) await session.query(statement, signal);
+  return [...new Set(rows.map(({ role }) => role))];
+}
+
+/** The members of this role are the logins that Howdah has enabled. Howdah disables them when they leave the spec. */
+export const LOGIN_MARK = 'howdah_login';
+
+type ClusterAccess = Pick<InstanceConfig, 'clusterUid' | 'access'>;
+
+/**
+ * Finds the logins that Howdah has enabled, here or in the source cluster, and that this cluster's spec does not list.
+ */
+export async function findUndeclaredLogins(
+  session: Session,
+  { access }: ClusterAccess,
+  signal: AbortSignal,
+): Promise<string[]> {
+  const roles = [APP_ROLE, ...(access?.roles.map(({ name }) => name) ?? [])];
+  const text = `
+    select rolname as name from pg_roles
+    where oid in (select member from pg_auth_members where roleid = to_regrole('${LOGIN_MARK}')) and rolname <> all($1)
+    order by 1`;
+  const values = [roles.flatMap((name) => [name, alternateLogin(name)])];
+  return (await session.query<{ name: string }>({ text, values }, signal)).map(({ name }) => name);
+}
+
+/**
+ * Turns the logins that only the source's spec has declared into ordinary roles, and returns their names. Otherwise
+ * they would be disabled as if this spec had removed them.
+ *
+ * Each member of a promoted replica cluster calls this when it first becomes the primary. A comment in the database
+ * makes all calls but the first do nothing, so a role that this cluster has declared and removed since is still
+ * disabled.
+ */
+export async function keepInheritedLogins(
+  session: Session,
+  cluster: ClusterAccess,
+  signal: AbortSignal,
+): Promise<string[]> {
+  const comment = `The logins that the cluster ${cluster.clusterUid} has opened.`;
+  const find = `select shobj_description(oid, 'pg_authid') as comment from pg_roles where rolname = '${LOGIN_MARK}'`;
+  const [markerRole] = await session.query<{ comment: string | null }>(find, signal);
+  if (markerRole?.comment === comment) return [];
+  const names = await findUndeclaredLogins(session, cluster, signal);
+  const statements = [
+    ...(markerRole ? [] : [`create role ${LOGIN_MARK}`]),
+    ...names.map((name) => `revoke ${LOGIN_MARK} from ${quoted(name)}`),
+    `comment on role ${LOGIN_MARK} is ${literal(comment)}`,
+  ];
+  await session.query(statements.join(';\n'), signal);
+  return names;
+}
