@@ -6,11 +6,11 @@ import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import { describeSource } from '../../lib/api/wire/sources';
 import type { Instance } from '../postgres/instance';
 import { createEmptyDatabase } from '../postgres/operations/initialize';
-import { cancellable } from '../runtime/cancellable';
+import { withCancellation } from '../runtime/cancellable';
 import { readIfPresent, writeDurably } from '../runtime/files';
 import { Activity } from '../sources/activity';
 import type { Sources } from '../sources/sources';
-import { isoTime } from '../store/catalog';
+import { formatIsoTime } from '../store/catalog';
 import { BlockedError, toBlockedError } from '../store/errors';
 import { chooseSource } from './existing-archive';
 import { importServer, planImport } from './import';
@@ -54,7 +54,7 @@ export class Bootstrap {
     try {
       for (let isCreated = false; !isCreated;) {
         const requested = this.serializeSource();
-        isCreated = await cancellable(
+        isCreated = await withCancellation(
           cancelled,
           () => this.serializeSource() !== requested,
           (signal) => this.retryUntilDone(signal),
@@ -102,7 +102,7 @@ export class Bootstrap {
     const startedAt = Date.now();
     const result = await job();
     const seconds = Math.round((Date.now() - startedAt) / 1000);
-    const status = result ? { ...result, completedAt: isoTime(Date.now()), seconds } : undefined;
+    const status = result ? { ...result, completedAt: formatIsoTime(Date.now()), seconds } : undefined;
     await writeDurably(this.resultFile, JSON.stringify({ format: 1, ...status }));
     this.result = status;
   }

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Readable } from 'node:stream';
-import { programEnvironment } from '../postgres/server/programs';
+import { buildProgramEnvironment } from '../postgres/server/programs';
 
 /** Pipes pg_dump into pg_restore, so that the dump takes no space on the volume. */
 export async function dumpAndRestore(
@@ -10,10 +10,10 @@ export async function dumpAndRestore(
   onBytes: (bytes: number) => void,
   signal: AbortSignal,
 ): Promise<void> {
-  const dump = spawn('pg_dump', dumpArgs, { env: programEnvironment(), signal });
+  const dump = spawn('pg_dump', dumpArgs, { env: buildProgramEnvironment(), signal });
   // The dump includes the database's settings, which must not apply to pg_restore. They may set a role, and they often
   // make the database read-only, since that is the usual way to stop writes before a migration.
-  const env = programEnvironment({ PGOPTIONS: '-c default_transaction_read_only=off -c role=none' });
+  const env = buildProgramEnvironment({ PGOPTIONS: '-c default_transaction_read_only=off -c role=none' });
   const restore = spawn('pg_restore', restoreArgs, { env, signal });
   let bytes = 0;
   dump.stdout.on('data', (chunk: Buffer) => onBytes((bytes += chunk.length))).pipe(restore.stdin);

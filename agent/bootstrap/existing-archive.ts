@@ -69,7 +69,7 @@ async function inspectDestination(
   const { repositories, foreign } = await destination.list(signal);
   if (foreign || repositories.some((repository) => repository.owner !== owner)) return 'foreign';
   for (const repository of repositories.toReversed()) {
-    if ((await destination.contents(repository, signal)).backups.length > 0) return 'own';
+    if ((await destination.readContents(repository, signal)).backups.length > 0) return 'own';
   }
   return 'nothing';
 }

@@ -1,7 +1,7 @@
 import { escapeIdentifier, escapeLiteral } from 'pg';
 import type { PrivateServer } from '../postgres/server/private-server';
 import type { Session } from '../postgres/sql/session';
-import { mebibytes, type Progress } from '../runtime/progress';
+import { formatMebibytes, type Progress } from '../runtime/progress';
 import { formatNote } from '../sources/notes';
 import type { SourceServer } from '../sources/source-server';
 import { USER_TABLES } from '../sources/user-tables';
@@ -37,7 +37,8 @@ export async function importDatabase(
 ): Promise<{ rows: RowCounts; notes: string[] }> {
   const name = getImportedName(database.name);
   const renamed = name !== database.name;
-  if (renamed) await target.within('postgres', (session) => session.query(buildCreateDatabase(name, database), signal));
+  if (renamed)
+    await target.withDatabase('postgres', (session) => session.query(buildCreateDatabase(name, database), signal));
 
   const { counts: expected, unreadable } = await source.within(database.name, signal, async (session) => {
     await session.query('begin isolation level repeatable read, read only', signal);
@@ -47,14 +48,14 @@ export async function importDatabase(
     await dumpAndRestore(
       [...dump, `--dbname=${source.conninfo({ dbname: database.name })}`],
       [...restore, `--dbname=${target.conninfo(renamed ? name : 'postgres')}`],
-      (bytes) => progress(`${mebibytes(bytes)} copied`),
+      (bytes) => progress(`${formatMebibytes(bytes)} copied`),
       signal,
     );
     progress('counting rows');
     return countRows(session, signal);
   });
 
-  return target.within(name, async (session) => {
+  return target.withDatabase(name, async (session) => {
     const { changed, remaining } = await makeLogged(session, signal);
     const { counts: found } = await countRows(session, signal);
     for (const table of unreadable) found.delete(table);

@@ -1,6 +1,6 @@
 import { escapeIdentifier, escapeLiteral } from 'pg';
 import { SUPERUSER } from '../postgres/config/settings';
-import { NEVER_GRANTED } from '../postgres/sql/inherited-roles';
+import { SUPERUSER_EQUIVALENT_ROLES } from '../postgres/sql/inherited-roles';
 import type { Session } from '../postgres/sql/session';
 
 export interface SourceRole {
@@ -65,7 +65,7 @@ export function buildRoleStatements({ roles, memberships, passwordsReadable }: S
 } {
   const names = new Set(roles.map(({ name }) => name));
   const granted = mergeGrants(memberships).filter(({ member }) => names.has(member));
-  const withheld = granted.filter(({ role }) => NEVER_GRANTED.includes(role));
+  const withheld = granted.filter(({ role }) => SUPERUSER_EQUIVALENT_ROLES.includes(role));
   const statements = [
     ...roles.flatMap(buildCreateRole),
     ...granted.filter((membership) => !withheld.includes(membership)).map(buildGrant),

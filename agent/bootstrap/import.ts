@@ -3,7 +3,7 @@ import type { Instance } from '../postgres/instance';
 import { createDataDirectory } from '../postgres/operations/initialize';
 import { withPrivateServer } from '../postgres/server/private-server';
 import { demoteForeignRoles, keepInheritedLogins } from '../postgres/sql/inherited-roles';
-import { adoptRoles } from '../postgres/sql/roles';
+import { ensureAppRoleAndDatabase } from '../postgres/sql/roles';
 import type { Session } from '../postgres/sql/session';
 import type { Progress } from '../runtime/progress';
 import { checkDatabaseLocales } from '../sources/locales';
@@ -81,7 +81,7 @@ export async function importServer(
   const parameters = { ...configuration.parameters, synchronous_commit: 'off', default_transaction_read_only: 'off' };
   const options = { dataDir, runDir: configuration.placement.socketDir, parameters, log };
   return withPrivateServer(options, signal, async (target) => {
-    await target.within('postgres', (session) => session.query(statements.join(';\n'), signal));
+    await target.withDatabase('postgres', (session) => session.query(statements.join(';\n'), signal));
     const counts: string[] = [];
     for (const [index, database] of databases.entries()) {
       const step = `Importing ${database.name} (${index + 1} of ${databases.length}) from ${source.address}`;
@@ -98,16 +98,18 @@ export async function importServer(
       const name = getImportedName(database.name);
       if (name !== database.name) notes.push(`The tables of the database ${database.name} are in ${name}.`);
     }
-    await target.within('postgres', (session) => adoptRoles(session, configuration.credentials.appPassword, signal));
-    await target.within('postgres', (session) => keepInheritedLogins(session, configuration.config, signal));
+    await target.withDatabase('postgres', (session) =>
+      ensureAppRoleAndDatabase(session, configuration.credentials.appPassword, signal),
+    );
+    await target.withDatabase('postgres', (session) => keepInheritedLogins(session, configuration.config, signal));
     const names = databases.map(({ name }) => getImportedName(name));
     for (const name of names) {
-      const wasReassigned = await target.within(name, (session) => reassignToApp(session, signal));
-      const wasReadOnly = await target.within(name, (session) => makeWritable(session, signal));
+      const wasReassigned = await target.withDatabase(name, (session) => reassignToApp(session, signal));
+      const wasReadOnly = await target.withDatabase(name, (session) => makeWritable(session, signal));
       if (wasReadOnly) notes.push(`${name} is read-only no longer.`);
       if (wasReassigned) notes.push(`What the role postgres owned in ${name} now belongs to app.`);
     }
-    const demoted = await target.within('postgres', (session) => demoteForeignRoles(session, signal));
+    const demoted = await target.withDatabase('postgres', (session) => demoteForeignRoles(session, signal));
     if (demoted.length > 0) {
       notes.push(`These roles lost rights, such as CREATEROLE, that lead to the superuser's: ${demoted.join(', ')}.`);
     }

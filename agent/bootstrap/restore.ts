@@ -3,16 +3,16 @@ import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { describeSource, type SourceConfig } from '../../lib/api/wire/sources';
 import type { Instance } from '../postgres/instance';
 import { findUndeclaredLogins, keepInheritedLogins } from '../postgres/sql/inherited-roles';
-import { adoptRoles } from '../postgres/sql/roles';
+import { ensureAppRoleAndDatabase } from '../postgres/sql/roles';
 import type { Session } from '../postgres/sql/session';
 import type { Progress } from '../runtime/progress';
 import { checkDatabaseLocales, readDatabaseLocales } from '../sources/locales';
 import { formatNote } from '../sources/notes';
 import type { Sources } from '../sources/sources';
-import { isoTime } from '../store/catalog';
+import { formatIsoTime } from '../store/catalog';
 import { BlockedError } from '../store/errors';
-import { findRestorePoint, readLineages, requireMajor } from '../store/lineage';
-import { recover, type Recovery, restoreFiles } from '../store/restore';
+import { findRestorePoint, readLineages, requireSameMajor } from '../store/lineage';
+import { recoverAndPromote, type Recovery, restoreFiles } from '../store/restore';
 import { isOwnDestination } from './existing-archive';
 
 export interface RestorePlan extends Recovery {
@@ -33,7 +33,7 @@ export async function planRestore(
   const destination = await sources.destination(archive);
   const target = targetTime === undefined ? undefined : parseTargetTime(targetTime);
   const point = await findRestorePoint(readLineages(destination, signal), source, target);
-  requireMajor(point.lineage, major, source);
+  requireSameMajor(point.lineage, major, source);
   const isInPlace = isOwnDestination(sources, archive);
   if (isInPlace) refuseStaleTarget(point, source);
   return { lineage: point.lineage, backup: point.backup, destination, targetTime, source, isInPlace };
@@ -60,17 +60,17 @@ export async function restoreArchive(
   await volume.wipeData();
   await restoreFiles(destination, backup, dataDir, progress, signal);
   const options = { dataDir, runDir: configuration.placement.socketDir, parameters: configuration.parameters, log };
-  return recover(plan, options, progress, signal, (server, lastCommit) =>
-    server.within('postgres', async (session) => {
-      await adoptRoles(session, configuration.credentials.appPassword, signal);
+  return recoverAndPromote(plan, options, progress, signal, (server, lastCommit) =>
+    server.withDatabase('postgres', async (session) => {
+      await ensureAppRoleAndDatabase(session, configuration.credentials.appPassword, signal);
       const notes = isInPlace ? [] : await disableSubscriptions(session, signal);
       notes.push(...(await handleUndeclaredLogins(session, configuration.config, isInPlace, signal)));
       const localeError = await checkDatabaseLocales(await readDatabaseLocales(session, signal), signal);
       if (localeError) notes.unshift(localeError.message);
-      if (lineage.hole && targetTime === undefined) {
-        notes.unshift(`The archive lacks the segment ${lineage.hole}, so the few after it are left out.`);
+      if (lineage.missingSegment && targetTime === undefined) {
+        notes.unshift(`The archive lacks the segment ${lineage.missingSegment}, so the few after it are left out.`);
       }
-      const lastCommitAt = lastCommit === undefined ? undefined : isoTime(lastCommit);
+      const lastCommitAt = lastCommit === undefined ? undefined : formatIsoTime(lastCommit);
       return { method: 'Restore', source, backup: backup.id, lastCommitAt, notes };
     }),
   );

@@ -13,13 +13,13 @@ import type { Credentials } from '../runtime/credentials';
 import type { Environment } from '../runtime/environment';
 import type { Events } from '../runtime/events';
 import type { Watched } from '../runtime/inputs';
-import { type Log, sparingWarner } from '../runtime/log';
+import { createThrottledWarn, type Log } from '../runtime/log';
 import type { DowntimeControls, FailoverControl } from '../supervisor/feature';
 import { type LeaseView, RecordStore } from './lease';
 import { Peers } from './peers';
 import { PoolerGate } from './pooler-gate';
 import type { Settings } from './protocol/io';
-import { recordOf } from './protocol/record';
+import { findRecord } from './protocol/record';
 import { buildInitialState, type State } from './protocol/state';
 import { buildInstanceReport } from './report';
 import { type Destination, routeWrites } from './routing';
@@ -68,7 +68,7 @@ export class ClusterMember implements FailoverControl {
     const { volume } = instance;
     const { port } = instance.configuration.placement;
     const me = { id: formatMemberId(pod, volume.id), address, port, boot: randomBytes(6).toString('hex') };
-    const warn = sparingWarner(log);
+    const warn = createThrottledWarn(log);
     this.database = new Database(instance, {
       ...deps.databaseHooks,
       beforeShutdown: (signal) => this.drainPoolers(signal),
@@ -122,7 +122,7 @@ export class ClusterMember implements FailoverControl {
 
   buildReport(facts: ServerFacts): InstanceReport {
     return {
-      ...buildInstanceReport(this.state, facts, this.deps.instance.reached?.received),
+      ...buildInstanceReport(this.state, facts, this.deps.instance.standbyProgress?.received),
       leaseWriteError: this.runner.leaseWriteError,
     };
   }
@@ -181,14 +181,14 @@ export class ClusterMember implements FailoverControl {
     if (explanation.ready && !previous.explanation.ready) deps.onReady();
     if (explanation.state !== previous.explanation.state || countMembers(state) !== countMembers(previous))
       deps.onRoleChange();
-    if (state.stored?.version !== previous.stored?.version || state.duty.kind !== previous.duty.kind)
+    if (state.stored?.version !== previous.stored?.version || state.role.kind !== previous.role.kind)
       deps.onRecordChange();
   }
 
   /** Updates the read-write Service in the background, and retries for as long as this member leads `leadingTerm`. */
   private route(term: number, destination: Destination, leadingTerm = term): void {
     const { client, environment, log } = this.deps;
-    const isStillLeading = (): boolean => this.state.duty.kind === 'leading' && getTerm(this.state) === leadingTerm;
+    const isStillLeading = (): boolean => this.state.role.kind === 'leading' && getTerm(this.state) === leadingTerm;
     void routeWrites(client, environment, term, destination, isStillLeading, log);
   }
 
@@ -206,14 +206,14 @@ export class ClusterMember implements FailoverControl {
 }
 
 /** Whether this member is the primary and accepts clients. */
-function isOpen({ duty: role }: State): boolean {
+function isOpen({ role }: State): boolean {
   return role.kind === 'leading' && role.enforced !== null;
 }
 
 function getTerm({ stored }: State): number | undefined {
-  return recordOf(stored)?.term;
+  return findRecord(stored)?.term;
 }
 
 function countMembers({ stored }: State): number | undefined {
-  return recordOf(stored)?.members.length;
+  return findRecord(stored)?.members.length;
 }

@@ -7,8 +7,8 @@ import { hedged, PATIENT_TIMEOUT_MS, pause } from '../../kube/retry';
 import { ROLE_LABEL } from '../../lib/api/wire/instance';
 import { type InstanceReport, REPORT_ANNOTATION } from '../../lib/api/wire/instance-report';
 import { getMemberPod } from '../../lib/api/wire/record';
-import { type Log, sparingWarner } from '../runtime/log';
-import { recordOf } from './protocol/record';
+import { createThrottledWarn, type Log } from '../runtime/log';
+import { findRecord } from './protocol/record';
 import type { State } from './protocol/state';
 import { getEffectiveTimeout } from './protocol/timing';
 
@@ -33,12 +33,12 @@ export class PodStatusPublisher {
     private readonly key: ObjectKey,
     private readonly log: Log,
   ) {
-    this.warn = sparingWarner(log);
+    this.warn = createThrottledWarn(log);
   }
 
   /** Publishes until the signal aborts. Each round also retries whatever failed in the previous round. */
-  async keep(report: () => InstanceReport, state: () => State | undefined, signal: AbortSignal): Promise<void> {
-    signal.addEventListener('abort', () => this.soon());
+  async run(report: () => InstanceReport, state: () => State | undefined, signal: AbortSignal): Promise<void> {
+    signal.addEventListener('abort', () => this.publishSoon());
     while (!signal.aborted) {
       if (this.wakeUp.signal.aborted) this.wakeUp = new AbortController();
       await this.update(report(), state());
@@ -46,7 +46,7 @@ export class PodStatusPublisher {
     }
   }
 
-  soon(): void {
+  publishSoon(): void {
     this.wakeUp.abort();
   }
 
@@ -97,9 +97,9 @@ export class PodStatusPublisher {
    * that time. A peer that is in fact streaming restores its own label.
    */
   private async unlabelSilentPeers(state: State): Promise<void> {
-    const { duty: role, stored, me } = state;
+    const { role, stored, me } = state;
     if (role.kind !== 'leading' || !role.enforced) return this.unlabeledPeers.clear();
-    for (const { id } of recordOf(stored)?.members ?? []) {
+    for (const { id } of findRecord(stored)?.members ?? []) {
       const silent = performance.now() - (role.answered[id] ?? role.since) > getEffectiveTimeout(state);
       if (!silent) this.unlabeledPeers.delete(id);
       if (!silent || id === me.id || this.unlabeledPeers.has(id)) continue;

@@ -9,7 +9,7 @@ import {
   type PoolerPeer,
   poolerPeerSchema,
 } from '../../lib/api/wire/pooler';
-import { receive, send } from '../runtime/pooler-wire';
+import { receiveMessages, sendMessage } from '../runtime/pooler-wire';
 
 /**
  * How long a handover waits for the poolers' open transactions. The poolers' other clients are held for just as long.
@@ -48,7 +48,7 @@ export class PoolerGate {
         this.links.delete(socket);
         if (this.peers.delete(socket)) this.broadcast();
       });
-      receive(socket, poolerAnswerSchema, ({ drainedAt, peerId }) => {
+      receiveMessages(socket, poolerAnswerSchema, ({ drainedAt, peerId }) => {
         if (!this.links.has(socket)) return;
         this.links.set(socket, drainedAt);
         if (peerId !== undefined && !this.peers.has(socket)) this.addPeer(socket, peerId);
@@ -93,6 +93,6 @@ export class PoolerGate {
   }
 
   private sendOffer(socket: Socket): void {
-    send(socket, { ...this.offer, peers: [...this.peers.values()] });
+    sendMessage(socket, { ...this.offer, peers: [...this.peers.values()] });
   }
 }

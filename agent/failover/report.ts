@@ -1,31 +1,31 @@
 import { FORMAT_TOO_NEW } from '../../lib/api/schema/stored-format';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { ServerFacts } from '../postgres/instance-reconciler';
-import { recordOf } from './protocol/record';
+import { findRecord } from './protocol/record';
 import type { State } from './protocol/state';
 
-export function startingReport(message: string): InstanceReport {
+export function buildStartingReport(message: string): InstanceReport {
   const idle = { role: 'none', ready: false, stuck: false, term: 0, generation: 0 } as const;
   return { format: 1, ...idle, state: 'Starting', message, pendingRestart: [] };
 }
 
 /** The report of an agent that refuses to start, because a newer release wrote the data that it has to read. */
-export function refusingReport(message: string): InstanceReport {
-  return { ...startingReport(message), state: FORMAT_TOO_NEW, stuck: true };
+export function buildFormatTooNewReport(message: string): InstanceReport {
+  return { ...buildStartingReport(message), state: FORMAT_TOO_NEW, stuck: true };
 }
 
 /**
  * Builds the report of a running member. `received` is the LSN up to which its server has received WAL as a standby.
  */
 export function buildInstanceReport(state: State, facts: ServerFacts, received: number | undefined): InstanceReport {
-  const term = recordOf(state.stored)?.term ?? 0;
+  const term = findRecord(state.stored)?.term ?? 0;
   return { format: 1, ...state.explanation, term, ...getWalProgress(state, received), ...facts };
 }
 
 type WalProgress = Pick<InstanceReport, 'timeline' | 'position' | 'lagBytes'>;
 
 function getWalProgress(
-  { duty: role, data, source, probe, me, operation }: State,
+  { role, data, source, probe, me, operation }: State,
   received: number | undefined,
 ): WalProgress {
   if (role.kind === 'leading' && role.promoted) {

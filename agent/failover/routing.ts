@@ -8,7 +8,7 @@ import { clusterChildNames } from '../../lib/api/v1/names';
 import { NO_POD, POD_NAME_LABEL, TERM_ANNOTATION } from '../../lib/api/wire/instance';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { Environment } from '../runtime/environment';
-import { type Log, sparingWarner } from '../runtime/log';
+import { createThrottledWarn, type Log } from '../runtime/log';
 
 const POLL_MS = 50;
 
@@ -46,7 +46,7 @@ export async function routeWrites(
     const selector = { [POD_NAME_LABEL]: destination === 'here' ? pod : NO_POD };
     await client.patch(Service, key, { metadata, spec: { selector } }, options);
   };
-  const warn = sparingWarner(log);
+  const warn = createThrottledWarn(log);
   for (let failures = 1; isStillLeading(); failures++) {
     try {
       return await hedged(patchService, 2000);

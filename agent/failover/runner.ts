@@ -6,7 +6,7 @@ import type { Volume } from '../postgres/volume/volume';
 import { WriteFailures } from '../runtime/api-contact';
 import type { Events } from '../runtime/events';
 import { runOutsideFeatures } from '../runtime/feature-scope';
-import { type Log, sparingWarner } from '../runtime/log';
+import { createThrottledWarn, type Log } from '../runtime/log';
 import type { RecordStore } from './lease';
 import type { Effect, EventReason, Input } from './protocol/io';
 import type { Message, StoredLease } from './protocol/messages';
@@ -50,7 +50,7 @@ export class FailoverRunner {
     private current: State,
     private readonly deps: RunnerDependencies,
   ) {
-    this.warn = sparingWarner(deps.log);
+    this.warn = createThrottledWarn(deps.log);
   }
 
   get state(): State {
@@ -59,7 +59,7 @@ export class FailoverRunner {
 
   /** Why writes of the Lease keep failing, if they do. */
   get leaseWriteError(): string | undefined {
-    return this.writeFailures.lasting;
+    return this.writeFailures.persistentError;
   }
 
   /**
@@ -166,14 +166,14 @@ export class FailoverRunner {
   private async sendWrite({ basis, content }: Effect & { kind: 'write' }): Promise<StoredLease | undefined> {
     try {
       const stored = await this.deps.store.write(basis, content, PATIENT_TIMEOUT_MS);
-      this.writeFailures.succeeded();
+      this.writeFailures.recordSuccess();
       return stored;
     } catch (error) {
       if (isConflict(error)) await this.read(PATIENT_TIMEOUT_MS);
       // A conflict is normal if another write came first. It counts as an error only if no newer version explains it.
       if (isConflict(error) && this.current.stored?.version !== basis.version) return undefined;
       this.warn('Could not write the Lease', error);
-      this.writeFailures.failed(error);
+      this.writeFailures.recordFailure(error);
       return undefined;
     }
   }

@@ -2,7 +2,7 @@ import { getErrorMessage } from '../../kube/errors';
 import type { InstanceConfig, RestartRequest } from '../../lib/api/wire/instance-config';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import { getMemberPod } from '../../lib/api/wire/record';
-import { recordOf } from '../failover/protocol/record';
+import { findRecord } from '../failover/protocol/record';
 import type { State } from '../failover/protocol/state';
 import { Sleeper } from '../runtime/cancellable';
 import type { Credentials } from '../runtime/credentials';
@@ -11,7 +11,7 @@ import { findPreparedTransactionsError } from './config/prepared-transactions';
 import { getSlotLimitBytes, isSettingOn } from './config/settings';
 import type { Instance } from './instance';
 import { demoteForeignRoles, keepInheritedLogins } from './sql/inherited-roles';
-import { adoptRoles } from './sql/roles';
+import { ensureAppRoleAndDatabase } from './sql/roles';
 import type { Session } from './sql/session';
 import { applySlotStep, formatSlotName, planSlotSteps, readSlots } from './wal/slots';
 
@@ -91,7 +91,7 @@ export class InstanceReconciler {
     private readonly instance: Instance,
     private readonly deps: ReconcilerDependencies,
   ) {
-    this.session = instance.newSession();
+    this.session = instance.createSession();
   }
 
   /**
@@ -106,10 +106,10 @@ export class InstanceReconciler {
 
   configure(config: InstanceConfig, credentials: Credentials): void {
     this.desired = { config, credentials };
-    this.soon();
+    this.reconcileSoon();
   }
 
-  soon(): void {
+  reconcileSoon(): void {
     this.sleeper.wake();
   }
 
@@ -176,7 +176,7 @@ export class InstanceReconciler {
     if (await volume.hasForeignRoles()) {
       const roles = await demoteForeignRoles(this.session, signal);
       if (roles.length > 0) this.instance.log.warn({ roles }, 'These roles can be the superuser no longer');
-      await adoptRoles(this.session, appPassword, signal);
+      await ensureAppRoleAndDatabase(this.session, appPassword, signal);
       await keepInheritedLogins(this.session, configuration.config, signal);
       await volume.markForeignRoles(false);
     }
@@ -186,7 +186,7 @@ export class InstanceReconciler {
     const state = this.deps.getState();
     if (!state) return;
     const { stored, source, me } = state;
-    const record = recordOf(stored);
+    const record = findRecord(stored);
     if (!record) return;
     const getFlushedLsn = (id: string): number | undefined =>
       id === record.candidate ? source?.position : source?.progress[id]?.flushed;

@@ -1,17 +1,17 @@
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
-import type { Position } from '../failover/protocol/messages';
+import type { WalPosition } from '../failover/protocol/messages';
 import type { Credentials } from '../runtime/credentials';
 import type { Environment } from '../runtime/environment';
 import type { Log } from '../runtime/log';
 import { Configuration, type ParameterSource, STANDBY_ACCESS } from './config/configuration';
 import { type Parameters, parseIntegerSetting } from './config/settings';
 import type { LogObserver } from './logs/server-output';
-import { type ControlData, readControl } from './server/control-data';
-import { majorOf } from './server/programs';
+import { type ControlData, readControlData } from './server/control-data';
+import { readProgramMajorVersion } from './server/programs';
 import { Server } from './server/server';
-import { maintenanceOptions, Session } from './sql/session';
+import { buildMaintenanceOptions, Session } from './sql/session';
 import type { Volume } from './volume/volume';
 import { buildDataVolume, VolumeList } from './volume/volume-list';
 import { findWalEnd } from './wal/reader';
@@ -29,7 +29,7 @@ export class Instance {
    * The LSNs that the last probe of the standby saw. Reading WAL can start at `replayed` instead of the last
    * checkpoint.
    */
-  reached: { readonly replayed: number; readonly received: number } | undefined;
+  standbyProgress: { readonly replayed: number; readonly received: number } | undefined;
   segmentBytes = 16 * 2 ** 20;
   /** The settings that were raised for this start, to the values that the WAL requires of a standby. */
   raisedSettings: string[] = [];
@@ -44,7 +44,7 @@ export class Instance {
     this.server = new Server(dataDir, configuration, log, observer);
     this.volumes = new VolumeList([buildDataVolume(dataDir, () => configuration.config)]);
     this.walDir = path.join(dataDir, 'pg_wal');
-    this.session = this.newSession();
+    this.session = this.createSession();
   }
 
   static async open(
@@ -55,21 +55,21 @@ export class Instance {
     log: Log,
     extensions: InstanceExtensions,
   ): Promise<Instance> {
-    const major = await majorOf('postgres');
+    const major = await readProgramMajorVersion('postgres');
     const configuration = new Configuration(environment, volume, major, config, credentials, extensions);
     await configuration.update(config, credentials);
     const dataDir = path.join(await realpath(environment.volumeDir), path.basename(environment.dataDir));
     return new Instance(dataDir, volume, configuration, log, extensions);
   }
 
-  newSession(): Session {
+  createSession(): Session {
     const { placement, major } = this.configuration;
-    const options = maintenanceOptions(major);
+    const options = buildMaintenanceOptions(major);
     return new Session(() => ({ host: placement.socketDir, port: this.server.port, ssl: false, options }));
   }
 
   async startStandby(signal: AbortSignal, overrides: Parameters = {}): Promise<void> {
-    const { minimums } = await readControl(this.dataDir);
+    const { minimums } = await readControlData(this.dataDir);
     const raised = minimums.filter(
       ([name, minimum]) => parseIntegerSetting(this.configuration.parameters[name]) < minimum,
     );
@@ -81,14 +81,14 @@ export class Instance {
    * Reads the control data and the end of the WAL. Nothing may be writing WAL meanwhile, but a standby may be replaying
    * it.
    */
-  async readDisk(): Promise<{ control: ControlData; position: Position }> {
-    let control = await readControl(this.dataDir);
+  async readDisk(): Promise<{ control: ControlData; position: WalPosition }> {
+    let control = await readControlData(this.dataDir);
     this.segmentBytes = control.segmentBytes;
     for (;;) {
       const from = control.checkpoint;
-      const position = await findWalEnd(this.walDir, control, from, this.reached?.replayed);
+      const position = await findWalEnd(this.walDir, control, from, this.standbyProgress?.replayed);
       // A restartpoint may have recycled files that were still to be read, which would understate the position.
-      if (this.server.running) control = await readControl(this.dataDir);
+      if (this.server.running) control = await readControlData(this.dataDir);
       if (position.lsn > control.checkpoint) return { control, position };
       if (from === control.checkpoint) throw new Error('The WAL of the last checkpoint is missing or damaged.');
     }

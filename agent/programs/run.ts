@@ -10,9 +10,9 @@ import { Bootstrap } from '../bootstrap/bootstrap';
 import { type LeaseView, parseLeaseView } from '../failover/lease';
 import { ClusterMember } from '../failover/member';
 import { PodStatusPublisher } from '../failover/pod-status';
-import { trustedRecord } from '../failover/protocol/lost-record';
-import { recordOf } from '../failover/protocol/record';
-import { refusingReport, startingReport } from '../failover/report';
+import { chooseTrustedRecord } from '../failover/protocol/lost-record';
+import { findRecord } from '../failover/protocol/record';
+import { buildFormatTooNewReport, buildStartingReport } from '../failover/report';
 import { leaveReadOnlyService } from '../failover/routing';
 import { Instance } from '../postgres/instance';
 import { InstanceReconciler } from '../postgres/instance-reconciler';
@@ -80,7 +80,7 @@ class Agent {
   private readonly podContext: PodContext;
   private readonly started: Promise<StartedPod>;
   private phase: Phase = {
-    buildReport: () => startingReport('Waiting for its ConfigMap, Secret and Lease from the API server.'),
+    buildReport: () => buildStartingReport('Waiting for its ConfigMap, Secret and Lease from the API server.'),
   };
 
   constructor(
@@ -138,14 +138,14 @@ class Agent {
     let hasReadInputs = false;
     // Once the agent has read its inputs, it ignores any in a newer format and keeps using the last readable ones.
     const refuse = ({ message }: NewerFormatError): void => {
-      if (!hasReadInputs) this.phase = { buildReport: () => refusingReport(message) };
+      if (!hasReadInputs) this.phase = { buildReport: () => buildFormatTooNewReport(message) };
     };
     const inputs = new Inputs(client, environment, log, refuse);
-    const ownPod = inputs.mirror(Pod, pod);
+    const ownPod = inputs.createInformer(Pod, pod);
     void ownPod.start();
     api.follow(ownPod, log);
     const publisher = new PodStatusPublisher(client, ownPod, { namespace, name: pod }, log);
-    const publishing = publisher.keep(getReport, () => this.phase.member?.state, this.ended.signal);
+    const publishing = publisher.run(getReport, () => this.phase.member?.state, this.ended.signal);
     const [volume, config, credentials, lease] = await Promise.all([
       Volume.open(environment.volumeDir, environment.dataDir).catch((error: unknown) => {
         if (!(error instanceof NewerFormatError)) throw error;
@@ -155,12 +155,12 @@ class Agent {
         // container could not.
         return new Promise<never>(() => undefined);
       }),
-      inputs.config(),
-      inputs.credentials(),
+      inputs.watchConfig(),
+      inputs.watchCredentials(),
       inputs.watch(Lease, cluster, parseLeaseView),
     ]);
     hasReadInputs = true;
-    this.phase = { buildReport: () => startingReport('Reading the volume.') };
+    this.phase = { buildReport: () => buildStartingReport('Reading the volume.') };
     const setLogLevel = (): void => {
       log.level = config.value.logLevel ?? 'info';
     };
@@ -181,11 +181,11 @@ class Agent {
       volume,
       log: this.log,
       config: () => config.value,
-      record: () => recordOf(lease.value.stored),
+      record: () => findRecord(lease.value.stored),
       recordEvent: events.createRecorder(UPGRADE_WARNINGS),
     });
     const showWait = (message: string): void => {
-      this.phase = { buildReport: () => ({ ...startingReport(message), state: 'Upgrading' }) };
+      this.phase = { buildReport: () => ({ ...buildStartingReport(message), state: 'Upgrading' }) };
     };
     await recoverVolume(upgradeContext, showWait, signal).catch((error: unknown) => {
       if (!signal.aborted) throw error;
@@ -201,7 +201,7 @@ class Agent {
     // An unconfirmed commit is also recorded as an event. The primary may be gone before its counter is next scraped,
     // and that is when the commit matters most.
     const unconfirmed = `${environment.pod} has reported a commit that no standby had confirmed, since its wait was cancelled. A failover may undo it.`;
-    instance.server.whenCommitIsUnconfirmed(() => events.record('CommitUnconfirmed', unconfirmed, 'Warning'));
+    instance.server.onUnconfirmedCommit(() => events.record('CommitUnconfirmed', unconfirmed, 'Warning'));
     instance.volumes.onShortageChange(() => supervisor.notify('onShortageChange'));
     const reconciler = new InstanceReconciler(instance, {
       getState: () => this.phase.member?.state,
@@ -218,7 +218,7 @@ class Agent {
     });
 
     const sources = new Sources(inputs, config, environment.runDir);
-    const getRecord = (): ClusterRecord | undefined => recordOf(lease.value.stored);
+    const getRecord = (): ClusterRecord | undefined => findRecord(lease.value.stored);
     const context: InstanceContext = {
       ...this.podContext,
       instance,
@@ -239,7 +239,7 @@ class Agent {
       client,
       environment,
       events,
-      record: () => trustedRecord(getRecord(), saved),
+      record: () => chooseTrustedRecord(getRecord(), saved),
     });
     return { context, reconciler, bootstrap, replicaCluster };
   }
@@ -269,7 +269,7 @@ class Agent {
         beforePromotion: () => supervisor.runStep('beforePromotion'),
       },
       mustFollowSource: () => replicaCluster.wanted?.promote === false,
-      onReady: () => pod.publisher.soon(),
+      onReady: () => pod.publisher.publishSoon(),
       onRoleChange: () => this.notifyRoleChange(reconciler),
       onRecordChange: () => supervisor.refreshSoon(),
       exit: () => this.ended.abort(),
@@ -285,7 +285,7 @@ class Agent {
   }
 
   private notifyRoleChange(reconciler: InstanceReconciler): void {
-    reconciler.soon();
+    reconciler.reconcileSoon();
     this.supervisor.notify('onRoleChange');
   }
 

@@ -2,10 +2,10 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { getErrorMessage } from '../../kube/errors';
 import { OLD_PROGRAMS_VARIABLE } from '../../lib/api/wire/upgrade';
-import { majorOf, ProgramError, run } from '../postgres/server/programs';
+import { execProgram, ProgramError, readProgramMajorVersion } from '../postgres/server/programs';
 import { isMissing, replaceFile } from '../runtime/files';
 import { findInImage } from '../runtime/search-path';
-import { findOldPrograms, findImagePrograms, copyPrograms, type OldPrograms } from '../upgrade/old-programs';
+import { copyPrograms, findImagePrograms, findOldPrograms, type OldPrograms } from '../upgrade/old-programs';
 
 // Before any instance is restarted for an upgrade, a pod checks the old and the new image, with one container for each.
 
@@ -45,7 +45,7 @@ async function checkNewImage(wanted: number): Promise<void> {
   const missingInOldImage = JSON.parse(readFileSync(path.join(folder, MISSING_LIBRARIES_FILE), 'utf8')) as string[];
   const missing = (await findMissingLibraries(old)).filter((name) => !missingInOldImage.includes(name));
   if (missing.length > 0) throw new Error(`It lacks ${missing.join(', ')}, which PostgreSQL ${old.major} needs.`);
-  await majorOf(path.join(old.bin, 'postgres')).catch((error: unknown) => {
+  await readProgramMajorVersion(path.join(old.bin, 'postgres')).catch((error: unknown) => {
     throw new Error(`PostgreSQL ${old.major} does not run in it: ${getErrorMessage(error)}`);
   });
 }
@@ -64,7 +64,7 @@ async function findMissingLibraries({ bin, modules }: OldPrograms): Promise<stri
   const files = readdirSync(modules, { withFileTypes: true })
     .filter((entry) => entry.isFile() && entry.name.endsWith('.so'))
     .map(({ name }) => path.join(modules, name));
-  const output = await run('ldd', [path.join(bin, 'postgres'), ...files]).catch((error: unknown) => {
+  const output = await execProgram('ldd', [path.join(bin, 'postgres'), ...files]).catch((error: unknown) => {
     if (error instanceof ProgramError) return error.output;
     if (isMissing(error)) return '';
     throw error;

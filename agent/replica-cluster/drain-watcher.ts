@@ -1,12 +1,12 @@
-import type { Position } from '../failover/protocol/messages';
+import type { WalPosition } from '../failover/protocol/messages';
 import type { Instance } from '../postgres/instance';
-import { hurriedReplay } from '../postgres/operations/replay';
+import { createReplayCheck } from '../postgres/operations/replay';
 import { decideDrain, type DrainView, type SourceEnd } from './drain';
 import type { SourceFollower } from './source-follower';
 
 export interface DrainResult {
   /** The end of the WAL on the volume, read after the server has stopped. */
-  readonly position: Position;
+  readonly position: WalPosition;
   /** False if the source stopped answering before all its WAL had arrived. */
   readonly complete: boolean;
 }
@@ -38,7 +38,7 @@ export class DrainWatcher {
       this.progress = { replayed, received, at: now };
     }
     // The disk is read last, so that it holds every segment that `fetches` lists as fetched.
-    const fetches = await follower.fetcher.fetches();
+    const fetches = await follower.fetcher.readLastFetches();
     const { control, position: disk } = await instance.readDisk();
     // The goal is set once, so that a source that still takes writes cannot delay the promotion for ever. It is set
     // again only if the source was itself restored, since its WAL then ends elsewhere.
@@ -61,7 +61,7 @@ export class DrainWatcher {
    * Ends the sessions that block replay. A reader could block it for ever, and the promotion ends its session anyway.
    */
   private async unblockReplay(signal: AbortSignal): Promise<void> {
-    this.endReaders ??= hurriedReplay(this.instance, { timeline: Infinity, lsn: Infinity }, signal);
+    this.endReaders ??= createReplayCheck(this.instance, { timeline: Infinity, lsn: Infinity }, signal);
     await this.endReaders();
   }
 }

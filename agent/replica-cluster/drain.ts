@@ -1,6 +1,6 @@
 import type { TimelineFork } from '../../lib/api/wire/record';
-import type { Position } from '../failover/protocol/messages';
-import type { Fetches } from '../store/wal-fetcher';
+import type { WalPosition } from '../failover/protocol/messages';
+import type { LastFetches } from '../store/wal-fetcher';
 
 /**
  * How long a promotion waits for a source that does not answer. The wait for a server is short, since a migration
@@ -14,7 +14,7 @@ export const SOURCE_TIMEOUT_MS = { store: 30_000, server: 4000 };
 const REREAD_AFTER_MS = 10_000;
 
 /** Where a source's WAL ended when it was inspected. A WAL record may begin before `lsn` and end after it. */
-export interface SourceEnd extends Position {
+export interface SourceEnd extends WalPosition {
   /** Only for a store: the segment that ends at `lsn`, and the history of its timeline. */
   readonly archive?: { readonly lastSegment: string; readonly history: readonly TimelineFork[] };
 }
@@ -31,8 +31,8 @@ export interface DrainView {
   /** The LSN up to which WAL from a source server has been flushed. */
   readonly received: number;
   /** The end of the last complete record in `pg_wal`. */
-  readonly disk: Position;
-  readonly fetches: Fetches;
+  readonly disk: WalPosition;
+  readonly fetches: LastFetches;
   /** The time since the source last answered or streamed. */
   readonly silentMs: number;
   /** The time since `replayed` or `received` last changed. */

@@ -1,6 +1,6 @@
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import { parsePodOrdinal } from '../../lib/api/wire/record';
-import type { Position } from '../failover/protocol/messages';
+import type { WalPosition } from '../failover/protocol/messages';
 import { comparePositions } from '../failover/protocol/wal';
 
 export interface Peer {
@@ -19,7 +19,7 @@ export type PromotionTurn = { kind: 'lead' } | { kind: 'wait'; for: string[] };
  */
 export function decidePromotionTurn(
   pod: string,
-  own: Position,
+  own: WalPosition,
   peers: readonly Peer[],
   waitsForAbsent: boolean,
 ): PromotionTurn {

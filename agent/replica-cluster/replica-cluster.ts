@@ -7,13 +7,13 @@ import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { ClusterRecord } from '../../lib/api/wire/record';
 import { describeSource, type StandbyConfig } from '../../lib/api/wire/sources';
 import { RecordStore } from '../failover/lease';
-import type { Position } from '../failover/protocol/messages';
-import { recordOf } from '../failover/protocol/record';
-import { startingReport } from '../failover/report';
+import type { WalPosition } from '../failover/protocol/messages';
+import { findRecord } from '../failover/protocol/record';
+import { buildStartingReport } from '../failover/report';
 import type { Instance } from '../postgres/instance';
 import type { ServerFacts } from '../postgres/instance-reconciler';
 import { formatLsn } from '../postgres/wal/lsn';
-import { cancellable } from '../runtime/cancellable';
+import { withCancellation } from '../runtime/cancellable';
 import type { Environment } from '../runtime/environment';
 import type { Events } from '../runtime/events';
 import { Activity } from '../sources/activity';
@@ -72,7 +72,7 @@ export class ReplicaCluster {
     const unusable = !ready && this.activity.status?.state === 'LocaleMissing';
     const draining = this.promotion !== undefined && this.follower.hasCopy && !this.drained && !unusable;
     return {
-      ...startingReport('Looking at the source.'),
+      ...buildStartingReport('Looking at the source.'),
       ...facts,
       ...this.activity.status,
       ...(draining && { state: 'Draining', message: 'Replaying the last WAL, to be promoted.' }),
@@ -96,7 +96,7 @@ export class ReplicaCluster {
       const follows = JSON.stringify(this.wanted.follows);
       const isEdited = (): boolean => JSON.stringify(this.wanted?.follows) !== follows;
       this.follower.checkSoon();
-      const beginsElection = await cancellable(stopping, isEdited, (signal) => this.follow(signal, onReady));
+      const beginsElection = await withCancellation(stopping, isEdited, (signal) => this.follow(signal, onReady));
       this.follower.leaveSource();
       if (beginsElection) break;
     }
@@ -147,11 +147,11 @@ export class ReplicaCluster {
     return true;
   }
 
-  private async recordLsn({ lsn }: Position): Promise<void> {
+  private async recordLsn({ lsn }: WalPosition): Promise<void> {
     const { client, environment } = this.deps;
     const store = new RecordStore(client, { namespace: environment.namespace, name: environment.cluster });
     const stored = await store.read(PATIENT_TIMEOUT_MS);
-    const record = recordOf(stored);
+    const record = findRecord(stored);
     // A lost record needs no LSN, since rebuilding it takes a promise from every instance anyway.
     if (!record || record.candidate || record.primary || record.position >= lsn) return;
     await store.write(stored, { ...record, position: lsn, revision: record.revision + 1 }, PATIENT_TIMEOUT_MS);

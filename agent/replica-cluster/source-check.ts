@@ -3,9 +3,9 @@ import path from 'node:path';
 import { DatabaseError } from 'pg';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { MAX_WAL_SENDERS, SUPERUSER } from '../postgres/config/settings';
-import { run } from '../postgres/server/programs';
+import { execProgram } from '../postgres/server/programs';
 import type { Session } from '../postgres/sql/session';
-import type { Within } from '../postgres/sql/superuser-session';
+import type { WithDatabase } from '../postgres/sql/superuser-session';
 import { checkDatabaseLocales, findMissingLocales, readDatabaseLocales } from '../sources/locales';
 import { formatNote } from '../sources/notes';
 import { hasTables } from '../sources/user-tables';
@@ -62,7 +62,7 @@ interface Contents {
  * @param firstDatabase The database in which the shared catalogs are read.
  */
 export async function checkSource(
-  within: Within,
+  within: WithDatabase,
   firstDatabase: string,
   { access }: Pick<InstanceConfig, 'access'>,
   signal: AbortSignal,
@@ -109,10 +109,14 @@ function findServerErrors({ hasSuperuser, databases, tablespaces }: ServerFacts)
   ];
 }
 
-async function readContents(within: Within, databases: readonly string[], signal: AbortSignal): Promise<Contents> {
+async function readContents(
+  within: WithDatabase,
+  databases: readonly string[],
+  signal: AbortSignal,
+): Promise<Contents> {
   const contents: Contents = { extensions: [], collations: [], unlogged: [], unread: [], usesPostgres: false };
   // An image without pg_config cannot say which extensions it has.
-  const shareDir = await run('pg_config', ['--sharedir'], { signal }).catch(() => undefined);
+  const shareDir = await execProgram('pg_config', ['--sharedir'], { signal }).catch(() => undefined);
   const isMissing = (name: string): boolean =>
     shareDir !== undefined && !existsSync(path.join(shareDir.trim(), 'extension', `${name}.control`));
   for (const database of databases) {

@@ -6,9 +6,9 @@ import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import { describeSource, type StandbyConfig } from '../../lib/api/wire/sources';
 import { MAX_WAL_SENDERS, type Parameters } from '../postgres/config/settings';
 import type { Instance } from '../postgres/instance';
-import { readControl } from '../postgres/server/control-data';
+import { readControlData } from '../postgres/server/control-data';
 import type { Session } from '../postgres/sql/session';
-import { withinLive } from '../postgres/sql/superuser-session';
+import { bindLiveServer } from '../postgres/sql/superuser-session';
 import { formatLsn } from '../postgres/wal/lsn';
 import { readIfPresent, writeDurably } from '../runtime/files';
 import type { Activity } from '../sources/activity';
@@ -82,7 +82,7 @@ export class SourceFollower {
   ) {
     this.fetcher = new WalFetcher(instance.configuration.placement.socketDir, instance.dataDir);
     this.hold = new WalHold(instance.log);
-    this.session = instance.newSession();
+    this.session = instance.createSession();
     this.lineageFile = path.join(path.dirname(instance.dataDir), 'howdah', 'source-line');
   }
 
@@ -116,11 +116,11 @@ export class SourceFollower {
 
     const settings = 'store' in follows ? buildStoreSettings(this.fetcher) : SERVER_SETTINGS;
     if (!server.running || !isDeepStrictEqual(settings, this.settings)) {
-      const crash = this.settings && !server.running ? server.complaint : '';
+      const crash = this.settings && !server.running ? server.lastFatalError : '';
       this.replay = undefined;
       this.settings = settings;
       await server.stop(signal);
-      const { segmentBytes, minimums } = await readControl(this.instance.dataDir);
+      const { segmentBytes, minimums } = await readControlData(this.instance.dataDir);
       this.instance.segmentBytes = segmentBytes;
       // No spec can raise max_wal_senders to the source's value. It is set here, so that it is not reported as a
       // pending change.
@@ -130,7 +130,7 @@ export class SourceFollower {
       if (crash) throw new BlockedError('CannotStart', `PostgreSQL has stopped, and is started again. ${crash}`);
     }
     if (!server.ready) return this.activity.progress('Replaying')('Replaying WAL, until the data is consistent.');
-    if (this.copied) await volume.markWhole();
+    if (this.copied) await volume.markComplete();
     this.copied = false;
     this.hasCopy = true;
     await this.observe(follows, signal);
@@ -145,7 +145,7 @@ export class SourceFollower {
   }
 
   private async hasData(): Promise<boolean> {
-    return this.copied || (await this.instance.volume.dataVersion()) !== undefined;
+    return this.copied || (await this.instance.volume.readDataVersion()) !== undefined;
   }
 
   private async inspectSource(follows: StandbyConfig['follows'], signal: AbortSignal): Promise<void> {
@@ -171,7 +171,7 @@ export class SourceFollower {
   /** Connects the existing copy to the source, or marks the copy as incomplete if it can no longer follow. */
   private async attach(upstream: Upstream, source: string, signal: AbortSignal): Promise<void> {
     const { dataDir, volume, server, log } = this.instance;
-    if ((await readControl(dataDir)).systemId !== upstream.systemId) {
+    if ((await readControlData(dataDir)).systemId !== upstream.systemId) {
       const message = `${source} is another database system than the one on this volume, which is left untouched.`;
       throw new BlockedError('ForeignData', `${message} Correct spec.standby, or delete this cluster and its claims.`);
     }
@@ -179,7 +179,7 @@ export class SourceFollower {
     const hasNewLineage =
       lineageId !== undefined && upstream.lineageId !== undefined && lineageId !== upstream.lineageId;
     const isStuck =
-      server.complaint.includes('has already been removed') || performance.now() - this.lastAt.moved >= STALL_MS;
+      server.lastFatalError.includes('has already been removed') || performance.now() - this.lastAt.moved >= STALL_MS;
     const needsNewCopy = isStuck && this.replay && upstream.copyWouldHelp(this.replay);
     if (!hasNewLineage && !needsNewCopy) return upstream.connect();
     log.warn(
@@ -239,7 +239,7 @@ export class SourceFollower {
     if (performance.now() - this.lastAt.checked < CHECK_INTERVAL_MS) return;
     this.lastAt.checked = performance.now();
     try {
-      this.findings = await checkSource(withinLive(instance), 'postgres', instance.configuration.config, signal);
+      this.findings = await checkSource(bindLiveServer(instance), 'postgres', instance.configuration.config, signal);
     } catch (error) {
       signal.throwIfAborted();
       instance.log.warn({ error: getErrorMessage(error) }, 'Could not check the copy');

@@ -1,10 +1,10 @@
 import { getErrorMessage } from '../../kube/errors';
 import type { Parameters } from '../postgres/config/settings';
 import type { Instance } from '../postgres/instance';
-import { ProgramError, run } from '../postgres/server/programs';
+import { execProgram, ProgramError } from '../postgres/server/programs';
 import { parseLsn } from '../postgres/wal/lsn';
 import { replaceFile } from '../runtime/files';
-import { mebibytes } from '../runtime/progress';
+import { formatMebibytes } from '../runtime/progress';
 import type { SourceServer } from '../sources/source-server';
 import { BlockedError } from '../store/errors';
 import { checkSource } from './source-check';
@@ -19,7 +19,7 @@ export async function inspectServer(instance: Instance, source: SourceServer, si
   const { dataDir, configuration } = instance;
   const commands = ['--command=IDENTIFY_SYSTEM', '--command=SHOW server_version_num'];
   const args = ['-XAtw', `--dbname=${source.conninfo({ replication: 'true' })}`, ...commands];
-  const answer = await run('psql', args, { signal }).catch((error: unknown) => {
+  const answer = await execProgram('psql', args, { signal }).catch((error: unknown) => {
     throw source.buildConnectionError(getErrorMessage(error).replace(/^psql failed: (psql: error: )?/, ''));
   });
   const [, systemId, timeline, end = '', version] = /^(\d+)\|(\d+)\|(\S+)\|\n(\d+)$/m.exec(answer) ?? [];
@@ -45,11 +45,11 @@ export async function inspectServer(instance: Instance, source: SourceServer, si
       progress(`${step}.`);
       const onOutput = (text: string): void => {
         const [, total, percent] = [...text.slice(-512).matchAll(/\d+\/(\d+) kB \((\d+)%\)/g)].at(-1) ?? [];
-        if (percent) progress(`${step}: ${percent}% of ${mebibytes(Number(total) * 1024)}.`);
+        if (percent) progress(`${step}: ${percent}% of ${formatMebibytes(Number(total) * 1024)}.`);
       };
       const options = ['--wal-method=stream', '--checkpoint=fast', '--no-password', '--progress'];
       const copy = (...extraArgs: string[]): Promise<string> =>
-        run('pg_basebackup', ['-D', dataDir, '-d', source.conninfo(), ...options, ...extraArgs], {
+        execProgram('pg_basebackup', ['-D', dataDir, '-d', source.conninfo(), ...options, ...extraArgs], {
           signal: copySignal,
           onOutput,
         });

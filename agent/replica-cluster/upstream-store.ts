@@ -2,13 +2,13 @@ import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { Parameters } from '../postgres/config/settings';
 import type { Instance } from '../postgres/instance';
-import { segmentStart } from '../postgres/wal/lsn';
-import { learnHistory } from '../postgres/wal/timelines';
+import { parseSegmentStart } from '../postgres/wal/lsn';
+import { writeHistoryFiles } from '../postgres/wal/timelines';
 import type { Destination } from '../store/destination';
-import { findRestorePoint, newestLineage, requireMajor } from '../store/lineage';
+import { findRestorePoint, readNewestLineage, requireSameMajor } from '../store/lineage';
 import { restoreFiles } from '../store/restore';
 import type { WalFetcher } from '../store/wal-fetcher';
-import { timelineOf } from '../store/wal-segments';
+import { parseSegmentTimeline } from '../store/wal-segments';
 import type { Upstream } from './upstream';
 
 /** Inspects a backup store as a source: a copy is its latest backup, and WAL comes from its archive. */
@@ -20,8 +20,8 @@ export async function inspectStore(
 ): Promise<Upstream> {
   const { dataDir, walDir, configuration } = instance;
   const where = destination.access.store.destination;
-  const lineage = await newestLineage(destination, signal);
-  requireMajor(lineage, configuration.major, where);
+  const lineage = await readNewestLineage(destination, signal);
+  requireSameMajor(lineage, configuration.major, where);
   const { backup } = await findRestorePoint([lineage], where);
   const { lastSegment, history } = lineage;
   return {
@@ -34,13 +34,13 @@ export async function inspectStore(
     },
     async connect() {
       const newestFirst = lineage.repositories.map(({ repository }) => repository).reverse();
-      fetcher.aim(destination, newestFirst, { failuresAreFatal: false });
+      fetcher.setRepositories(destination, newestFirst, { failuresAreFatal: false });
       // PostgreSQL looks for later timelines one number at a time, and stops at the first that has no file.
-      await learnHistory(walDir, history);
+      await writeHistoryFiles(walDir, history);
     },
     end: (segmentBytes) => ({
-      timeline: timelineOf(lastSegment),
-      lsn: (segmentStart(lastSegment, segmentBytes) ?? 0) + segmentBytes,
+      timeline: parseSegmentTimeline(lastSegment),
+      lsn: (parseSegmentStart(lastSegment, segmentBytes) ?? 0) + segmentBytes,
       archive: { lastSegment, history },
     }),
     copyWouldHelp: ({ replayed }) => replayed < backup.stopLsn,

@@ -31,17 +31,17 @@ export class WriteFailures {
   private series: { readonly since: number; readonly latestAt: number; readonly error: string } | undefined;
 
   /** The latest error, once writes have failed for a while with no success between them. */
-  get lasting(): string | undefined {
+  get persistentError(): string | undefined {
     const { current } = this;
     return current && current.latestAt - current.since >= GRACE_MS ? current.error : undefined;
   }
 
-  failed(error: unknown): void {
+  recordFailure(error: unknown): void {
     const now = performance.now();
     this.series = { since: this.current?.since ?? now, latestAt: now, error: getErrorMessage(error) };
   }
 
-  succeeded(): void {
+  recordSuccess(): void {
     this.series = undefined;
   }
 

@@ -7,7 +7,7 @@ const POLL_MS = 200;
  *
  * @param reason The signal's abort reason in the second case.
  */
-export async function cancellable<T>(
+export async function withCancellation<T>(
   outer: AbortSignal,
   isCancelled: () => boolean,
   work: (signal: AbortSignal) => Promise<T>,

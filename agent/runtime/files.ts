@@ -7,13 +7,13 @@ export function isMissing(error: unknown): boolean {
 }
 
 /** A handler for `catch` that turns a missing file into `undefined`, and rethrows any other error. */
-export function unlessMissing(error: unknown): undefined {
+export function ignoreMissing(error: unknown): undefined {
   if (isMissing(error)) return undefined;
   throw error;
 }
 
 export function readIfPresent(file: string): Promise<string | undefined> {
-  return readFile(file, 'utf8').catch(unlessMissing);
+  return readFile(file, 'utf8').catch(ignoreMissing);
 }
 
 /**

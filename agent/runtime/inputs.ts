@@ -12,7 +12,7 @@ import {
 } from '../../lib/api/wire/instance-config';
 import { type Credentials, parseCredentials } from './credentials';
 import type { Environment } from './environment';
-import { type Log, sparingWarner } from './log';
+import { createThrottledWarn, type Log } from './log';
 
 /**
  * The last valid value that was parsed from a watched object. The value is kept if the object is deleted or damaged.
@@ -34,19 +34,19 @@ export class Inputs {
     private readonly onNewerFormat: (error: NewerFormatError) => void = () => undefined,
   ) {}
 
-  config(): Promise<Watched<InstanceConfig>> {
+  watchConfig(): Promise<Watched<InstanceConfig>> {
     return this.watch(ConfigMap, instanceConfigName(this.environment.cluster), ({ metadata, data }) =>
       parseStored(`The ConfigMap ${metadata.name}`, instanceConfigSchema, data?.[INSTANCE_CONFIG_KEY]),
     );
   }
 
-  credentials(): Promise<Watched<Credentials>> {
+  watchCredentials(): Promise<Watched<Credentials>> {
     return this.watch(Secret, instanceSecretName(this.environment.cluster), parseCredentials);
   }
 
   /** Creates an informer for one object. The caller must start it. */
-  mirror<T extends KubeObject>(resource: Resource<T>, name: string): Informer<T> {
-    const warn = sparingWarner(this.log);
+  createInformer<T extends KubeObject>(resource: Resource<T>, name: string): Informer<T> {
+    const warn = createThrottledWarn(this.log);
     const onError = (error: unknown): void => {
       warn(`Cannot watch the ${resource.kind} ${name}`, error);
       if (error instanceof NewerFormatError) this.onNewerFormat(error);
@@ -60,7 +60,7 @@ export class Inputs {
     return new Promise((resolve) => {
       const listeners: (() => void)[] = [];
       let watched: { value: V; onChange(listener: () => void): void } | undefined;
-      const informer = this.mirror(resource, name);
+      const informer = this.createInformer(resource, name);
       informer.onChange(({ type, object }) => {
         if (type === 'deleted') return;
         const value = read(object);

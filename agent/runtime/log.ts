@@ -6,7 +6,7 @@ export type Log = pino.Logger;
 const MAX_UNWRITTEN_BYTES = 8 * 2 ** 20;
 
 /** Counts the lines that were dropped because standard output did not take them in time. */
-export const unwritten = { lines: 0 };
+export const droppedLog = { lines: 0 };
 
 /**
  * Creates the agent's log, which never waits for its reader. A blocked agent would miss its heartbeats, and PostgreSQL
@@ -17,17 +17,17 @@ export function createLog(): Log {
   const formatters = { level: (level: string) => ({ level }) };
   const log = pino({ base: undefined, timestamp: pino.stdTimeFunctions.isoTime, formatters }, destination);
   let reported = 0;
-  destination.on('drop', () => (unwritten.lines += 1));
+  destination.on('drop', () => (droppedLog.lines += 1));
   destination.on('drain', () => {
-    const lines = unwritten.lines - reported;
-    reported = unwritten.lines;
+    const lines = droppedLog.lines - reported;
+    reported = droppedLog.lines;
     if (lines > 0) log.warn({ lines }, 'Lines of this log were dropped, since its reader fell behind');
   });
   return log;
 }
 
 /** Creates a log for PostgreSQL's own lines and for audit records, which the agent's log level must not filter. */
-export function unfilteredLog(log: Log): Log {
+export function createUnfilteredLog(log: Log): Log {
   const child = log.child({});
   // If the level were passed as an option and equalled the parent's, it would follow the parent's later changes.
   child.level = 'info';
@@ -39,7 +39,7 @@ const REPEAT_AFTER_MS = 30_000;
 /**
  * Returns a `warn` for work that is retried several times a second. It logs the same message at most twice a minute.
  */
-export function sparingWarner(log: Log): (message: string, error: unknown) => void {
+export function createThrottledWarn(log: Log): (message: string, error: unknown) => void {
   const loggedAt = new Map<string, number>();
   return (message, error) => {
     if (performance.now() - (loggedAt.get(message) ?? -Infinity) < REPEAT_AFTER_MS) return;

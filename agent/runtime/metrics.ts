@@ -1,20 +1,20 @@
 export type Labels = Record<string, string>;
 
 /** One number, or several with their labels. An unknown value is left out of a scrape, and never shown as zero. */
-export type Values = Value | readonly (readonly [Labels, Value])[];
+export type MetricValues = Value | readonly (readonly [Labels, Value])[];
 type Value = number | boolean | null | undefined;
 
 /**
  * Metrics by name, without the prefix `howdah_`. A name that ends in `_total` is a counter, and any other is a gauge.
  */
-export type Families = Record<string, readonly [help: string, values: Values]>;
+export type MetricFamilies = Record<string, readonly [help: string, values: MetricValues]>;
 
-export function epochSeconds(time: string | undefined): number | undefined {
+export function toEpochSeconds(time: string | undefined): number | undefined {
   return time ? Date.parse(time) / 1000 : undefined;
 }
 
 /** Formats metrics in Prometheus' text format. */
-export async function formatMetrics(families: Families): Promise<string> {
+export async function formatMetrics(families: MetricFamilies): Promise<string> {
   // The library is loaded at the first scrape, so that an agent which nobody scrapes saves its memory.
   const { Counter, Gauge, Registry } = (await import('prom-client')).default;
   const registry = new Registry();

@@ -7,7 +7,7 @@ import { readLines } from './lines';
  * Reads the messages of a link between a pooler and an agent. It closes the link after an invalid message or a
  * time-out.
  */
-export function receive<T>(socket: Socket, schema: z.ZodType<T>, onMessage: (message: T) => void): void {
+export function receiveMessages<T>(socket: Socket, schema: z.ZodType<T>, onMessage: (message: T) => void): void {
   const silence = setTimeout(() => socket.destroy(), LINK_TIMEOUT_MS);
   socket.setNoDelay();
   for (const event of ['error', 'end']) socket.on(event, () => socket.destroy());
@@ -25,7 +25,7 @@ export function receive<T>(socket: Socket, schema: z.ZodType<T>, onMessage: (mes
 }
 
 /** Sends a message as a line of JSON. It closes the link instead if the other end has stopped reading. */
-export function send(socket: Socket, message: object): void {
+export function sendMessage(socket: Socket, message: object): void {
   if (socket.writableNeedDrain) socket.destroy();
   else socket.write(`${JSON.stringify(message)}\n`);
 }

@@ -1,4 +1,4 @@
-import { ProgramError, run } from '../postgres/server/programs';
+import { execProgram, ProgramError } from '../postgres/server/programs';
 import type { Session } from '../postgres/sql/session';
 import { BlockedError } from '../store/errors';
 import { formatNote } from './notes';
@@ -16,7 +16,7 @@ async function hasLocale(locale: string, signal: AbortSignal): Promise<boolean> 
   const known = localeCache.get(locale);
   if (known !== undefined) return known;
   const args = ['-C', 'lc_time', '-D', '/', '--config-file=/dev/null', `--lc_time=${locale}`];
-  const found = await run('postgres', args, { signal }).then(
+  const found = await execProgram('postgres', args, { signal }).then(
     () => true,
     (error: unknown) => {
       if (error instanceof ProgramError && error.output.includes('invalid value for parameter "lc_time"')) return false;

@@ -17,7 +17,7 @@ export class Sources {
   restoringBytes: number | undefined;
 
   constructor(
-    inputs: Pick<Inputs, 'mirror'>,
+    inputs: Pick<Inputs, 'createInformer'>,
     private readonly watchedConfig: Watched<InstanceConfig>,
     private readonly runDir: string,
   ) {
@@ -31,7 +31,10 @@ export class Sources {
 
   async destination({ store, keySecret }: ArchiveSource): Promise<Destination> {
     this.trackSecrets(store.credentialsSecret, keySecret);
-    return new Destination(await this.secrets.access(store, keySecret), path.join(this.runDir, 'source-store'));
+    return new Destination(
+      await this.secrets.readStoreAccess(store, keySecret),
+      path.join(this.runDir, 'source-store'),
+    );
   }
 
   async server(source: ServerSource): Promise<SourceServer> {
@@ -45,7 +48,7 @@ export class Sources {
 
   /** Stops watching the Secrets. Once the cluster has data, the agent is no longer permitted to read them. */
   close(): void {
-    this.secrets.forget([...this.watchedSecrets]);
+    this.secrets.unwatch([...this.watchedSecrets]);
     this.watchedSecrets.clear();
     this.restoringBytes = undefined;
   }
@@ -55,7 +58,7 @@ export class Sources {
     const { source, backup } = this.config;
     const named = [...names, ...listSourceSecrets(source), backup?.store.credentialsSecret, backup?.keySecret];
     const stale = [...this.watchedSecrets].filter((name) => !named.includes(name));
-    this.secrets.forget(stale);
+    this.secrets.unwatch(stale);
     for (const name of stale) this.watchedSecrets.delete(name);
     for (const name of names) this.watchedSecrets.add(name);
   }

@@ -3,7 +3,7 @@ import type { BackupSummary } from '../../lib/api/v1/cluster/backup';
 import type { TimelineFork } from '../../lib/api/wire/record';
 import { parseLsn } from '../postgres/wal/lsn';
 import type { Repository } from './repository';
-import { timelineOf } from './wal-segments';
+import { parseSegmentTimeline } from './wal-segments';
 
 /** A base backup, as `pgbackrest info` lists it. */
 export interface Backup {
@@ -93,7 +93,7 @@ export function parseInfo(repository: Repository, json: string): RepositoryConte
         full: type === 'full',
         startedAt: timestamp.start * 1000,
         finishedAt: (timestamp.stop + 1) * 1000,
-        timeline: timelineOf(stop),
+        timeline: parseSegmentTimeline(stop),
         stopLsn: parseLsn(lsn.stop),
         stopSegment: stop,
         databaseBytes: info.size,
@@ -133,9 +133,16 @@ export function summarizeBackup({
   storedBytes,
 }: Backup): BackupSummary {
   const type = full ? 'Full' : 'Incremental';
-  return { id, type, startedAt: isoTime(startedAt), finishedAt: isoTime(finishedAt), databaseBytes, storedBytes };
+  return {
+    id,
+    type,
+    startedAt: formatIsoTime(startedAt),
+    finishedAt: formatIsoTime(finishedAt),
+    databaseBytes,
+    storedBytes,
+  };
 }
 
-export function isoTime(milliseconds: number): string {
+export function formatIsoTime(milliseconds: number): string {
   return new Date(milliseconds).toISOString().replace('.000Z', 'Z');
 }

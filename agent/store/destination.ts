@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
 import type { TimelineFork } from '../../lib/api/wire/record';
-import { hex8 } from '../postgres/wal/lsn';
+import { formatHex8 } from '../postgres/wal/lsn';
 import { parseHistory } from '../postgres/wal/timelines';
 import { replaceFile } from '../runtime/files';
 import { parseInfo, type RepositoryContents } from './catalog';
@@ -11,7 +11,7 @@ import { type PgBackRestRunOptions, runPgBackRest } from './pgbackrest';
 import { formatOptions, type StoreAccess } from './provider';
 import { fingerprint, parseRepository, refuseNewerRepositories, type Repository, STANZA } from './repository';
 import { buildRepositoryOptions, explainFailure } from './store-access';
-import { timelineOf } from './wal-segments';
+import { parseSegmentTimeline } from './wal-segments';
 
 /** pgBackRest retries until this timeout has passed, so it takes this long to notice that a store is down. */
 const LOOKUP_TIMEOUT = '--io-timeout=5';
@@ -93,7 +93,7 @@ export class Destination {
     };
   }
 
-  async contents(repository: Repository, signal?: AbortSignal): Promise<RepositoryContents> {
+  async readContents(repository: Repository, signal?: AbortSignal): Promise<RepositoryContents> {
     const info = parseInfo(
       repository,
       await this.run([repository], [LOOKUP_TIMEOUT, '--output=json', 'info'], { signal }),
@@ -115,9 +115,9 @@ export class Destination {
     { repository, archiveId, lastSegment }: RepositoryContents,
     signal?: AbortSignal,
   ): Promise<TimelineFork[]> {
-    const timeline = lastSegment ? timelineOf(lastSegment) : 1;
+    const timeline = lastSegment ? parseSegmentTimeline(lastSegment) : 1;
     if (timeline === 1) return parseHistory(1, '');
-    const file = `archive/${STANZA}/${archiveId}/${hex8(timeline)}.history`;
+    const file = `archive/${STANZA}/${archiveId}/${formatHex8(timeline)}.history`;
     return parseHistory(timeline, await this.run([repository], [LOOKUP_TIMEOUT, 'repo-get', file], { signal }));
   }
 

@@ -1,10 +1,10 @@
 import type { TimelineFork } from '../../lib/api/wire/record';
-import { type Backup, isoTime, listUsableBackups, type RepositoryContents } from './catalog';
+import { type Backup, formatIsoTime, listUsableBackups, type RepositoryContents } from './catalog';
 import type { Destination } from './destination';
 import { BlockedError, toBlockedError } from './errors';
 import { type Repository, STANZA } from './repository';
 import { listSegments, listTailSegments } from './wal-listing';
-import { timelineOf } from './wal-segments';
+import { parseSegmentTimeline } from './wal-segments';
 
 /** The repositories that were written under one Lease. Together they hold backups and one continuous stream of WAL. */
 export interface Lineage {
@@ -16,7 +16,7 @@ export interface Lineage {
   readonly backups: readonly Backup[];
   readonly lastSegment: string;
   /** The segment after `lastSegment`, if it is missing although one of the next few segments was archived. */
-  readonly hole?: string;
+  readonly missingSegment?: string;
   /** When the last segment reached the store. No commit in the lineage is later than this time. */
   readonly archivedAt: number;
   readonly systemId: string | undefined;
@@ -55,7 +55,7 @@ async function openRepository(
   isNewest: boolean,
   signal: AbortSignal,
 ): Promise<RepositoryContents | undefined> {
-  const contents = await destination.contents(repository, signal).catch((error: unknown) => {
+  const contents = await destination.readContents(repository, signal).catch((error: unknown) => {
     if (isNewest || !['KeyMissing', 'WrongKey'].includes(toBlockedError(error, '').reason)) throw error;
   });
   if (contents?.archiveId !== undefined) return contents;
@@ -85,11 +85,11 @@ async function truncateAtGap(destination: Destination, lineage: Lineage, signal:
   const gapIndex = tail.findIndex((name) => !present.includes(name));
   const end = tail[gapIndex - 1];
   if (end === undefined) return lineage;
-  const truncatedHistory = history.filter(({ timeline }) => timeline <= timelineOf(end));
-  return { ...lineage, history: truncatedHistory, lastSegment: end, hole: tail[gapIndex] };
+  const truncatedHistory = history.filter(({ timeline }) => timeline <= parseSegmentTimeline(end));
+  return { ...lineage, history: truncatedHistory, lastSegment: end, missingSegment: tail[gapIndex] };
 }
 
-export async function newestLineage(destination: Destination, signal: AbortSignal): Promise<Lineage> {
+export async function readNewestLineage(destination: Destination, signal: AbortSignal): Promise<Lineage> {
   for await (const lineage of readLineages(destination, signal)) return lineage;
   throw buildNoBackupError(destination.access.store.destination);
 }
@@ -128,13 +128,13 @@ export function getLastBackupEnd({ backups }: Lineage): number {
 }
 
 export function describeWindow({ backups }: Lineage, end: number): string {
-  return `from ${isoTime(backups[0]?.finishedAt ?? 0)} to ${isoTime(end)}`;
+  return `from ${formatIsoTime(backups[0]?.finishedAt ?? 0)} to ${formatIsoTime(end)}`;
 }
 
 export function buildOutsideWindowError(target: number, url: string, window: string): BlockedError {
   return new BlockedError(
     'TargetOutsideWindow',
-    `${isoTime(target)} cannot be restored: the archive in ${url} reaches ${window}. ` +
+    `${formatIsoTime(target)} cannot be restored: the archive in ${url} reaches ${window}. ` +
       'Set targetTime within that, or remove it to restore all there is.',
   );
 }
@@ -144,7 +144,7 @@ function buildNoBackupError(url: string): BlockedError {
 }
 
 /** Throws unless the backups are of the same major version as the image. */
-export function requireMajor({ major }: Lineage, imageMajor: number, url: string): void {
+export function requireSameMajor({ major }: Lineage, imageMajor: number, url: string): void {
   if (major === imageMajor) return;
   const message = `The backups in ${url} are of PostgreSQL ${major}, and this image has ${imageMajor}.`;
   throw new BlockedError('SourceVersionMismatch', `${message} Set spec.version to "${major}".`);

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import type { Store } from '../../lib/api/wire/store';
-import { programEnvironment, signalProcess } from '../postgres/server/programs';
+import { buildProgramEnvironment, signalProcess } from '../postgres/server/programs';
 import { findInImage } from '../runtime/search-path';
 import { StoreError } from './errors';
 import { explainFailure } from './store-access';
@@ -41,7 +41,7 @@ export function runPgBackRest(
     const verbosity = onProgress ? ['--log-level-console=detail'] : [];
     // pgBackRest gets a process group of its own, so that its workers can be killed with it.
     const child = spawn(findPgBackRest(store), [...verbosity, ...args], {
-      env: programEnvironment(options.env),
+      env: buildProgramEnvironment(options.env),
       detached: true,
       stdio: ['ignore', 'pipe', 'pipe'],
     });

@@ -1,8 +1,8 @@
 import { availableParallelism } from 'node:os';
 import { parseTargetTime } from '../../lib/api/v1/cluster/sources';
 import { type PrivateServer, type PrivateServerOptions, withPrivateServer } from '../postgres/server/private-server';
-import { mebibytes, type Progress } from '../runtime/progress';
-import { type Backup, isoTime } from './catalog';
+import { formatMebibytes, type Progress } from '../runtime/progress';
+import { type Backup, formatIsoTime } from './catalog';
 import type { Destination } from './destination';
 import { BlockedError } from './errors';
 import { buildOutsideWindowError, describeWindow, getLastBackupEnd, type RestorePoint } from './lineage';
@@ -26,7 +26,7 @@ export async function restoreFiles(
   signal: AbortSignal,
 ): Promise<void> {
   const onProgress = (percent: number): void =>
-    progress(`Restoring the backup ${backup.label}: ${percent}% of ${mebibytes(backup.databaseBytes)}.`);
+    progress(`Restoring the backup ${backup.label}: ${percent}% of ${formatMebibytes(backup.databaseBytes)}.`);
   onProgress(0);
   const workers = Math.min(4, availableParallelism());
   const args = [`--pg1-path=${dataDir}`, `--set=${backup.label}`, `--process-max=${workers}`, 'restore'];
@@ -60,7 +60,7 @@ class ReplayLog {
  * Replays WAL onto the restored files, promotes the server, runs `work`, and leaves the server stopped. If any WAL up
  * to the target is missing, it throws rather than accept an earlier state.
  */
-export async function recover<T>(
+export async function recoverAndPromote<T>(
   { destination, lineage, backup, targetTime }: Recovery,
   options: PrivateServerOptions,
   progress: Progress,
@@ -73,7 +73,7 @@ export async function recover<T>(
   const repositories = lineage.repositories
     .map(({ repository }) => repository)
     .filter(({ name }) => name >= backup.repository.name);
-  fetcher.aim(destination, repositories, { lastSegment, failuresAreFatal: true });
+  fetcher.setRepositories(destination, repositories, { lastSegment, failuresAreFatal: true });
 
   const replayLog = new ReplayLog();
   const onLine = (line: string): void => {
@@ -84,13 +84,13 @@ export async function recover<T>(
   const requireAllWal = async (): Promise<void> => {
     if (replayLog.stoppedAtTarget || (targetTime && parseTargetTime(targetTime) <= (replayLog.lastCommitAt ?? 0)))
       return;
-    const { fetched: lastFetched } = await fetcher.fetches();
+    const { fetched: lastFetched } = await fetcher.readLastFetches();
     if (lastFetched !== lastSegment) {
       const where = lastFetched
         ? `in or after the segment ${lastFetched}`
         : `at the start of the backup ${backup.label}`;
       const message = `WAL in ${store.destination} is missing or damaged ${where}, though it goes on to ${lastSegment}.`;
-      const latestTarget = replayLog.lastCommit ?? isoTime(backup.finishedAt);
+      const latestTarget = replayLog.lastCommit ?? formatIsoTime(backup.finishedAt);
       throw new BlockedError('WalMissing', `${message} The latest targetTime before the gap is ${latestTarget}.`);
     }
     // No commit after the target was replayed, so only a later backup can prove that the archive is complete up to it.

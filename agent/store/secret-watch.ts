@@ -18,7 +18,7 @@ export class SecretWatch {
   private readonly listeners: (() => void)[] = [];
   private readonly podIdentities = new Map<StoreProvider, TemporaryKeySource>();
 
-  constructor(private readonly inputs: Pick<Inputs, 'mirror'>) {}
+  constructor(private readonly inputs: Pick<Inputs, 'createInformer'>) {}
 
   onChange(listener: () => void): void {
     this.listeners.push(listener);
@@ -34,7 +34,7 @@ export class SecretWatch {
     return secret && Object.fromEntries(entries.map(([key, text]) => [key, Buffer.from(text, 'base64').toString()]));
   }
 
-  async access(store: Store, keySecret?: string): Promise<StoreAccess> {
+  async readStoreAccess(store: Store, keySecret?: string): Promise<StoreAccess> {
     const [credentials, key] = await Promise.all([
       this.read(store.credentialsSecret),
       keySecret === undefined ? undefined : this.read(keySecret),
@@ -49,7 +49,7 @@ export class SecretWatch {
   }
 
   /** Stops watching Secrets that the spec no longer names, since the agent loses its permission to read them. */
-  forget(names: readonly string[]): void {
+  unwatch(names: readonly string[]): void {
     for (const name of names) {
       void this.watches.get(name)?.informer.stop();
       this.watches.delete(name);
@@ -57,7 +57,7 @@ export class SecretWatch {
   }
 
   private watch(name: string): { informer: Informer<Secret>; loaded: Promise<boolean> } {
-    const informer = this.inputs.mirror(Secret, name);
+    const informer = this.inputs.createInformer(Secret, name);
     informer.onChange(() => this.listeners.forEach((listener) => queueMicrotask(listener)));
     const loaded = informer.start().then(
       () => true,

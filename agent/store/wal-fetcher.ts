@@ -8,7 +8,7 @@ import type { Repository } from './repository';
 const shellQuote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
 
 /** The segments of the latest calls of `restore_command`. A name is empty if there has been no such call. */
-export interface Fetches {
+export interface LastFetches {
   /** The last segment that was fetched. PostgreSQL may move the file into `pg_wal` much later, and has it only then. */
   readonly fetched: string;
   /** The last segment that was requested. This call is never older than the call that `fetched` describes. */
@@ -71,7 +71,7 @@ export class WalFetcher {
   }
 
   /** Sets the repositories to fetch from. It may be called again while the server is running. */
-  aim(destination: Destination, repositories: readonly Repository[], rules: FetchRules): void {
+  setRepositories(destination: Destination, repositories: readonly Repository[], rules: FetchRules): void {
     // Each repository gets its own call, because pgBackRest skips a failing repository when it is given several.
     const calls = repositories.map((each) => [
       findPgBackRest(destination.access.store),
@@ -81,7 +81,7 @@ export class WalFetcher {
     replaceFile(this.script, buildFetchScript(calls, this.marker, rules));
   }
 
-  async fetches(): Promise<Fetches> {
+  async readLastFetches(): Promise<LastFetches> {
     const read = async (file: string): Promise<string> => (await readIfPresent(file))?.trim() ?? '';
     // The fetched segment is read first, so that the request which is read next cannot be older than that fetch.
     const fetched = await read(this.marker);

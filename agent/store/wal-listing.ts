@@ -1,5 +1,5 @@
 import type { TimelineFork } from '../../lib/api/wire/record';
-import { segmentName, segmentStart } from '../postgres/wal/lsn';
+import { formatSegmentName, parseSegmentStart } from '../postgres/wal/lsn';
 import type { Backup, RepositoryContents } from './catalog';
 import type { Destination } from './destination';
 import { STANZA } from './repository';
@@ -10,7 +10,7 @@ const MIB = 2 ** 20;
 const SEGMENT_SIZES = [16, 1, 2, 4, 8, 32, 64, 128, 256, 512, 1024].map((size) => size * MIB);
 
 /** Lists the segments that recovery along `history` requests, from the LSN `first` to the LSN `last`. */
-export function segmentsAlong(
+export function listSegmentsOnHistory(
   history: readonly TimelineFork[],
   first: number,
   last: number,
@@ -33,10 +33,10 @@ export function listTailSegments(
 ): string[] {
   const { timeline, stopLsn, stopSegment } = backup;
   const segmentBytes =
-    SEGMENT_SIZES.find((size) => segmentName(timeline, stopLsn - 1, size) === stopSegment) ?? 16 * MIB;
-  const last = segmentStart(lastSegment, segmentBytes) ?? 0;
-  const first = Math.max(segmentStart(stopSegment, segmentBytes) ?? 0, last - MAX_PARALLEL_UPLOADS * segmentBytes);
-  return segmentsAlong(history, first, last, segmentBytes);
+    SEGMENT_SIZES.find((size) => formatSegmentName(timeline, stopLsn - 1, size) === stopSegment) ?? 16 * MIB;
+  const last = parseSegmentStart(lastSegment, segmentBytes) ?? 0;
+  const first = Math.max(parseSegmentStart(stopSegment, segmentBytes) ?? 0, last - MAX_PARALLEL_UPLOADS * segmentBytes);
+  return listSegmentsOnHistory(history, first, last, segmentBytes);
 }
 
 /**

@@ -1,5 +1,5 @@
 import type { TimelineFork } from '../../lib/api/wire/record';
-import { segmentName } from '../postgres/wal/lsn';
+import { formatSegmentName } from '../postgres/wal/lsn';
 
 /** How many WAL segments the primary uploads to the store at once. */
 export const MAX_PARALLEL_UPLOADS = 4;
@@ -10,7 +10,7 @@ export interface WalLayout {
   readonly segmentBytes: number;
 }
 
-export function timelineOf(segment: string): number {
+export function parseSegmentTimeline(segment: string): number {
   return parseInt(segment.slice(0, 8), 16);
 }
 
@@ -24,5 +24,5 @@ export function floorToSegment(lsn: number, segmentBytes: number): number {
  */
 export function getSegmentNameAt(start: number, { history, segmentBytes }: WalLayout): string {
   const timeline = history.findLast(({ fork }) => fork < start + segmentBytes)?.timeline ?? 1;
-  return segmentName(timeline, start, segmentBytes);
+  return formatSegmentName(timeline, start, segmentBytes);
 }

@@ -12,7 +12,7 @@ import type { Environment } from '../runtime/environment';
 import type { Events } from '../runtime/events';
 import type { Inputs } from '../runtime/inputs';
 import type { Log } from '../runtime/log';
-import type { Families } from '../runtime/metrics';
+import type { MetricFamilies } from '../runtime/metrics';
 import type { HttpReply } from '../runtime/status-server';
 import type { ArchivingService } from '../store/archiving-service';
 
@@ -163,7 +163,7 @@ export interface FeatureHooks extends Notifications, Partial<LogObserver>, Parti
    */
   report?(): Partial<InstanceReport>;
   /** Returns the feature's metrics for one scrape. */
-  metrics?(): Families | Promise<Families>;
+  metrics?(): MetricFamilies | Promise<MetricFamilies>;
   /** Handlers for HTTP requests on the status port, by path. */
   readonly routes?: Readonly<Record<string, () => Promise<HttpReply>>>;
   /**

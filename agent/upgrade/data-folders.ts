@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { lstat, readdir, readFile, rename, rm, statfs } from 'node:fs/promises';
 import { endianness } from 'node:os';
 import path from 'node:path';
-import { endProcesses, serverProcesses } from '../postgres/server/processes';
+import { endProcesses, findServerProcesses } from '../postgres/server/processes';
 import type { Volume } from '../postgres/volume/volume';
-import { syncFolder, unlessMissing } from '../runtime/files';
+import { ignoreMissing, syncFolder } from '../runtime/files';
 import type { SystemIds } from './volume-step';
 
 /**
@@ -34,7 +34,7 @@ export class DataFolders {
 
   async readSystemIds(): Promise<SystemIds> {
     return {
-      dataDir: (await this.volume.dataVersion()) === undefined ? undefined : await readSystemId(this.dataDir),
+      dataDir: (await this.volume.readDataVersion()) === undefined ? undefined : await readSystemId(this.dataDir),
       newDir: existsSync(this.newDir) ? ((await readSystemId(this.newDir)) ?? '') : undefined,
       oldDir: await readSystemId(this.oldDir),
     };
@@ -64,7 +64,7 @@ export class DataFolders {
    * Stops any server that runs in the new directory, since a server that pg_upgrade has started can outlive pg_upgrade.
    */
   stopNewServer(): Promise<void> {
-    return endProcesses(() => serverProcesses(this.newDir).map(({ pid }) => pid), 'SIGQUIT', 300);
+    return endProcesses(() => findServerProcesses(this.newDir).map(({ pid }) => pid), 'SIGQUIT', 300);
   }
 
   setAside(): Promise<void> {
@@ -73,7 +73,7 @@ export class DataFolders {
 
   async restoreOldDir(): Promise<void> {
     await this.remove(this.dataDir);
-    await this.volume.markWhole();
+    await this.volume.markComplete();
     await this.move(this.oldDir, this.dataDir);
   }
 
@@ -111,7 +111,7 @@ const getControlFile = (dataDir: string): string => path.join(dataDir, 'global',
  * needed.
  */
 export async function readSystemId(dataDir: string): Promise<string | undefined> {
-  const bytes = await readFile(getControlFile(dataDir)).catch(unlessMissing);
+  const bytes = await readFile(getControlFile(dataDir)).catch(ignoreMissing);
   if (!bytes || bytes.length < 8) return undefined;
   return String(endianness() === 'LE' ? bytes.readBigUInt64LE() : bytes.readBigUInt64BE());
 }
@@ -119,8 +119,8 @@ export async function readSystemId(dataDir: string): Promise<string | undefined>
 /** Adds up the bytes of all files in a folder. Files may be created or removed meanwhile. */
 export async function measureFolder(folder: string): Promise<number> {
   let total = 0;
-  for (const name of (await readdir(folder).catch(unlessMissing)) ?? []) {
-    const stats = await lstat(path.join(folder, name)).catch(unlessMissing);
+  for (const name of (await readdir(folder).catch(ignoreMissing)) ?? []) {
+    const stats = await lstat(path.join(folder, name)).catch(ignoreMissing);
     total += stats?.isDirectory() ? await measureFolder(path.join(folder, name)) : (stats?.size ?? 0);
   }
   return total;

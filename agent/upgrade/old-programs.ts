@@ -13,7 +13,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import { parseStored } from '../../lib/api/schema/stored-format';
 import { OLD_PROGRAMS_VARIABLE } from '../../lib/api/wire/upgrade';
-import { majorOf, run } from '../postgres/server/programs';
+import { execProgram, readProgramMajorVersion } from '../postgres/server/programs';
 import { readIfPresent, replaceFile } from '../runtime/files';
 import { findPostgreSQL, usePostgreSQL } from '../runtime/search-path';
 
@@ -40,13 +40,13 @@ export interface OldPrograms extends Programs {
 /** Finds the PostgreSQL programs of the image that this process runs in. */
 export async function findImagePrograms(): Promise<Programs> {
   const bin = findPostgreSQL();
-  return { major: await majorOf(path.join(bin, 'postgres')), bin };
+  return { major: await readProgramMajorVersion(path.join(bin, 'postgres')), bin };
 }
 
 /** Copies this image's PostgreSQL into the folder, under its own paths. */
 export async function copyPrograms(folder: string): Promise<void> {
   const { major, bin } = await findImagePrograms();
-  const folders = await run(path.join(bin, 'pg_config'), ['--pkglibdir', '--sharedir']);
+  const folders = await execProgram(path.join(bin, 'pg_config'), ['--pkglibdir', '--sharedir']);
   const [modules = '', shared = ''] = folders.trim().split('\n');
   for (const entry of readdirSync(folder)) rmSync(path.join(folder, entry), { recursive: true });
   for (const source of [bin, modules, shared]) copyTree(source, path.join(folder, source));

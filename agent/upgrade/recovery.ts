@@ -2,8 +2,8 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ClusterRecord, getMemberPod } from '../../lib/api/wire/record';
 import { getUpgradeOutcome } from '../../lib/api/wire/upgrade';
-import { trustedRecord } from '../failover/protocol/lost-record';
-import { readControl } from '../postgres/server/control-data';
+import { chooseTrustedRecord } from '../failover/protocol/lost-record';
+import { readControlData } from '../postgres/server/control-data';
 import { findWalEnd } from '../postgres/wal/reader';
 import type { UpgradeContext } from './context';
 import { measureFolder } from './data-folders';
@@ -32,11 +32,11 @@ export async function recoverVolume(
     for (let isRecovered = false; !isRecovered;) {
       const isLive = await context.updateRecord(() => undefined, signal);
       const copy = await volume.readRecord();
-      record = trustedRecord(isLive, copy);
+      record = chooseTrustedRecord(isLive, copy);
       isRecovered = !record || (await takeStep(context, record, record === isLive, showProgress, signal));
     }
   }
-  usePrograms(old, old && shouldRunOldMajor(old.major, await volume.dataVersion(), record) ? old.major : undefined);
+  usePrograms(old, old && shouldRunOldMajor(old.major, await volume.readDataVersion(), record) ? old.major : undefined);
 }
 
 /**
@@ -107,7 +107,7 @@ async function isWorthKeeping(context: UpgradeContext, { upgrade }: ClusterRecor
   if (!needed && !(await hasRoomForCopy(context, folders.dataDir))) return false;
   usePrograms(old, upgrade.from);
   try {
-    const control = await readControl(folders.dataDir);
+    const control = await readControlData(folders.dataDir);
     const end = await findWalEnd(path.join(folders.dataDir, 'pg_wal'), control, control.checkpoint);
     return end.timeline === upgrade.switched.history.at(-1)?.timeline && end.lsn > upgrade.switched.checkpoint;
   } catch (error) {

@@ -3,8 +3,8 @@ import { isConflict } from '../../kube/errors';
 import { PATIENT_TIMEOUT_MS } from '../../kube/retry';
 import type { ClusterRecord } from '../../lib/api/wire/record';
 import type { RecordStore } from '../failover/lease';
-import { recordOf } from '../failover/protocol/record';
-import { type Log, sparingWarner } from '../runtime/log';
+import { findRecord } from '../failover/protocol/record';
+import { createThrottledWarn, type Log } from '../runtime/log';
 
 const FIRST_REQUEST_MS = 5000;
 
@@ -18,16 +18,16 @@ export type UpdateRecord = (
 ) => Promise<ClusterRecord | undefined>;
 
 export function createRecordUpdater(store: RecordStore, log: Log): UpdateRecord {
-  const warn = sparingWarner(log);
+  const warn = createThrottledWarn(log);
   return async (step, signal) => {
     let timeoutMs = FIRST_REQUEST_MS;
     for (;;) {
       signal.throwIfAborted();
       try {
         const stored = await store.read(timeoutMs);
-        const record = recordOf(stored);
+        const record = findRecord(stored);
         const next = record && step(record);
-        return next ? recordOf(await store.write(stored, next, timeoutMs)) : record;
+        return next ? findRecord(await store.write(stored, next, timeoutMs)) : record;
       } catch (error) {
         if (!isConflict(error)) warn('Could not record a step of the upgrade', error);
         // The first attempt times out early in case the connection is dead. Later attempts wait longer, for a slow API

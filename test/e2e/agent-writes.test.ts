@@ -2,7 +2,7 @@
 import pino from 'pino';
 import { PodStatusPublisher } from '../../agent/failover/pod-status';
 import type { State } from '../../agent/failover/protocol/state';
-import { startingReport } from '../../agent/failover/report';
+import { buildStartingReport } from '../../agent/failover/report';
 import type { Environment } from '../../agent/runtime/environment';
 import { Events } from '../../agent/runtime/events';
 import { Informer } from '../../kube/informer';
@@ -34,7 +34,7 @@ test('a silent standby is taken out of the read-only Service, although the first
     me: members[0],
     settings: { failoverTimeoutMs: 4000 },
     stored: { content: { ...record(), members } },
-    duty: { kind: 'leading', enforced: {}, answered: {}, since: -Infinity },
+    role: { kind: 'leading', enforced: {}, answered: {}, since: -Infinity },
   } as unknown as State;
   const { log, messages } = capturedLog();
   const ended = new AbortController();
@@ -46,8 +46,8 @@ test('a silent standby is taken out of the read-only Service, although the first
   );
 
   proxy().refuse();
-  const keeping = marks.keep(
-    () => startingReport(''),
+  const keeping = marks.run(
+    () => buildStartingReport(''),
     () => state,
     ended.signal,
   );

@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import fc from 'fast-check';
-import { buildOwnedParameters, derivedParameters, formatParameters } from '../../agent/postgres/config/settings';
+import { buildDerivedParameters, buildOwnedParameters, formatParameters } from '../../agent/postgres/config/settings';
 import { buildPoolerFiles } from '../../agent/programs/pooler/settings';
 import { readEnvironment } from '../../agent/runtime/environment';
 import { StoreError } from '../../agent/store/errors';
@@ -176,7 +176,7 @@ test('PostgreSQL takes the settings that are derived from the least and the most
     for (const { config, memoryBytes } of sorted.flatMap((all) => [all[0]!, all.at(-1)!])) {
       const place = { listenAddress: undefined, port: config.port, socketDir: folder, slotName: 'a', files };
       const parameters = {
-        ...derivedParameters(config, memoryBytes, 16),
+        ...buildDerivedParameters(config, memoryBytes, 16),
         ...buildOwnedParameters(config, 16, place, ''),
       };
       writeFileSync(path.join(folder, 'postgresql.conf'), formatParameters(parameters));

@@ -18,7 +18,7 @@ import { readVolumeMetrics } from '../../agent/features/monitoring/volume-metric
 import { buildPredictiveMetrics } from '../../agent/features/predictive/metrics';
 import { Session } from '../../agent/postgres/sql/session';
 import { buildDataVolume } from '../../agent/postgres/volume/volume-list';
-import { type Families, formatMetrics } from '../../agent/runtime/metrics';
+import { formatMetrics, type MetricFamilies } from '../../agent/runtime/metrics';
 import { registerClusterMetrics } from '../../controller/cluster/features/monitoring';
 import { Manager } from '../../controller/runtime';
 import { KubeClient } from '../../kube/client';
@@ -49,13 +49,13 @@ const noIdentity = { cert: '', key: '', ca: '' };
 const session = () => new Session(() => server.address());
 const activity = () => readActivityMetrics(session(), undefined, AbortSignal.timeout(60_000));
 
-async function samples(families: Families): Promise<Record<string, number>> {
+async function samples(families: MetricFamilies): Promise<Record<string, number>> {
   const lines = [...(await formatMetrics(families)).matchAll(/^howdah_(.+) (\S+)$/gm)];
   return Object.fromEntries(lines.map(([, series, value]) => [series, Number(value)]));
 }
 
 /** Collects all of the agent's metric families, including those that have no value at present. */
-async function agentFamilies(): Promise<Families> {
+async function agentFamilies(): Promise<MetricFamilies> {
   const counters = { segments: 0, archiveFailures: 0, backupFailures: 0 };
   return {
     ...buildInstanceMetrics(report(0), false),

@@ -68,7 +68,7 @@ export const MUTATION_CASES: readonly MutationCase[] = [
   },
   {
     name: 'one failoverTimeout for all members',
-    mutations: [{ file: 'timing.ts', from: 'recordOf(stored)?.failoverTimeoutMs ?? ', to: '' }],
+    mutations: [{ file: 'timing.ts', from: 'findRecord(stored)?.failoverTimeoutMs ?? ', to: '' }],
     breaks: 'I2',
     from: 15527,
   },

@@ -1,4 +1,4 @@
-import type { Data, Operation, Outcome, StopMode, Upstream } from '../../agent/failover/protocol/io';
+import type { Operation, Outcome, StopMode, Upstream, VolumeData } from '../../agent/failover/protocol/io';
 import type { Agent } from './agent';
 import type { Server } from './server';
 import { createSystem } from './volume';
@@ -51,7 +51,7 @@ function* runOperation(world: World, agent: Agent, operation: Operation): Work {
   }
 }
 
-function readVolumeData({ pod }: Agent): Data {
+function readVolumeData({ pod }: Agent): VolumeData {
   const wal = pod.volume.data;
   if (!wal) return { kind: 'none' };
   const position = { timeline: wal.timeline, lsn: wal.lsn };

@@ -1,8 +1,8 @@
-import type { Position } from '../../agent/failover/protocol/messages';
-import { segmentName } from '../../agent/postgres/wal/lsn';
+import type { WalPosition } from '../../agent/failover/protocol/messages';
+import { formatSegmentName } from '../../agent/postgres/wal/lsn';
 import type { DrainDecision, DrainView, SourceEnd } from '../../agent/replica-cluster/drain';
 import { decidePromotionTurn } from '../../agent/replica-cluster/promotion';
-import type { Fetches } from '../../agent/store/wal-fetcher';
+import type { LastFetches } from '../../agent/store/wal-fetcher';
 import { Random } from './random';
 
 // Simulates a replica cluster that follows an object store, from the moment at which `standby` is removed from its
@@ -49,14 +49,14 @@ class Archive {
   }
 
   name(segment: number): string {
-    return segmentName(this.fork && segment >= this.lastSegment ? 2 : 1, segment * SEGMENT_BYTES, SEGMENT_BYTES);
+    return formatSegmentName(this.fork && segment >= this.lastSegment ? 2 : 1, segment * SEGMENT_BYTES, SEGMENT_BYTES);
   }
 }
 
 /** PostgreSQL's startup process, and the `restore_command` that it waits for. */
 class Recovery {
   replayed = 0;
-  fetches: Fetches = { fetched: '', requested: '' };
+  fetches: LastFetches = { fetched: '', requested: '' };
   /** How many segments `pg_wal` holds. */
   private held = 0;
   /** Whether the last segment in `pg_wal` is timeline 1's copy of the segment in which timeline 2 begins. */
@@ -75,11 +75,11 @@ class Recovery {
     this.held = this.holdsOldBranch ? archive.lastSegment + 1 : Math.floor(random.between(0, archive.lastSegment + 1));
     this.next = this.held;
     if (this.held > 0)
-      this.fetches = { fetched: segmentName(1, (this.held - 1) * SEGMENT_BYTES, SEGMENT_BYTES), requested: '' };
+      this.fetches = { fetched: formatSegmentName(1, (this.held - 1) * SEGMENT_BYTES, SEGMENT_BYTES), requested: '' };
     this.replayed = this.disk.lsn;
   }
 
-  get disk(): Position {
+  get disk(): WalPosition {
     const { records, fork = Infinity } = this.archive;
     const lsn = records.findLast((at) => at <= (this.holdsOldBranch ? fork : this.held * SEGMENT_BYTES)) ?? 0;
     return { timeline: lsn > fork ? 2 : 1, lsn };
@@ -122,7 +122,7 @@ class Recovery {
 
 /** One instance's agent. */
 class Follower {
-  result: { position: Position; complete: boolean } | undefined;
+  result: { position: WalPosition; complete: boolean } | undefined;
   restarts = 0;
   private goal: SourceEnd | undefined;
   private silentMs = 0;

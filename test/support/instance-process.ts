@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import pino from 'pino';
 import type { Operation } from '../../agent/failover/protocol/io';
 import { buildInitialState } from '../../agent/failover/protocol/state';
-import { startingReport } from '../../agent/failover/report';
+import { buildStartingReport } from '../../agent/failover/report';
 import { Instance } from '../../agent/postgres/instance';
 import { InstanceReconciler } from '../../agent/postgres/instance-reconciler';
 import { Database } from '../../agent/postgres/operations/database';
@@ -83,7 +83,7 @@ const calls = {
     });
     void reconciler.run(new AbortController().signal);
     const getConfig = () => instance.configuration.config;
-    const getReport = () => startingReport('');
+    const getReport = () => buildStartingReport('');
     context = {
       ...{
         environment,
@@ -124,7 +124,7 @@ const calls = {
   probe: () => database.probe(30_000),
   unconfirmedCommits: () => database.instance.server.unconfirmedCommits,
   facts() {
-    reconciler.soon();
+    reconciler.reconcileSoon();
     return reconciler.facts;
   },
 };

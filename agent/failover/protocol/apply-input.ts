@@ -4,7 +4,7 @@ import { handleCommand } from './commands';
 import type { Input, Outcome, Probe } from './io';
 import { updateLeaderRole } from './leader-state';
 import type { Heartbeat, Message, StoredLease } from './messages';
-import { isAdmitted, recordOf } from './record';
+import { findRecord, isAdmitted } from './record';
 import { NEVER } from './state';
 import type { StepContext } from './step-context';
 import { recordMissedTimeout, reportFactorChange } from './timeout-widening';
@@ -26,8 +26,8 @@ export function applyInput(context: StepContext, input: Input): void {
       }
       return;
     case 'readDone':
-      if (state.duty.kind === 'leading') {
-        state.duty = { ...state.duty, confirmedAt: Math.max(state.duty.confirmedAt, input.sentAt) };
+      if (state.role.kind === 'leading') {
+        state.role = { ...state.role, confirmedAt: Math.max(state.role.confirmedAt, input.sentAt) };
       }
       return;
     case 'saved':
@@ -62,8 +62,8 @@ export function applyInput(context: StepContext, input: Input): void {
  * counts as a miss too.
  */
 function applyExit(context: StepContext): void {
-  const { duty: role, watchdogAt, stored } = context.state;
-  const record = recordOf(stored);
+  const { role, watchdogAt, stored } = context.state;
+  const record = findRecord(stored);
   if (record && role.kind === 'leading' && context.now >= (watchdogAt ?? Infinity))
     recordMissedTimeout(context, record);
 }
@@ -75,11 +75,11 @@ function applyStoredLease(context: StepContext, stored: StoredLease): void {
   state.stored = stored;
   state.write = null;
 
-  const before = recordOf(previous);
-  const after = recordOf(stored);
+  const before = findRecord(previous);
+  const after = findRecord(stored);
   if (!after) state.isCopyCurrent = false;
   if (before && after && after.primaryTerm !== before.primaryTerm) state.heard = 0;
-  if (before && after && before.term !== after.term && !after.forced && state.duty.kind === 'leading') {
+  if (before && after && before.term !== after.term && !after.forced && state.role.kind === 'leading') {
     recordMissedTimeout(context, before);
   }
   if (!before || !after || before.term !== after.term) return enterTerm(context);
@@ -97,10 +97,10 @@ function applyStoredLease(context: StepContext, stored: StoredLease): void {
 
 function enterTerm(context: StepContext): void {
   const { state } = context;
-  if (state.duty.kind === 'leading' && state.duty.enforced) {
+  if (state.role.kind === 'leading' && state.role.enforced) {
     context.recordEvent('PrimaryFenced', `${getMemberPod(context.id)} stops, since its term has ended.`);
   }
-  if (state.duty.kind === 'leading' || state.duty.kind === 'following') context.requestHalt('keep');
+  if (state.role.kind === 'leading' || state.role.kind === 'following') context.requestHalt('keep');
   state.termSeenAt = context.now;
   state.quietSince = context.now;
   state.source = null;
@@ -114,15 +114,15 @@ function enterTerm(context: StepContext): void {
 function applyMessage(context: StepContext, { from, stored, body }: Message): void {
   const { state } = context;
   applyStoredLease(context, stored);
-  const record = recordOf(state.stored);
-  if (!record || recordOf(stored)?.term !== record.term) return;
+  const record = findRecord(state.stored);
+  if (!record || findRecord(stored)?.term !== record.term) return;
   if (body.kind === 'promise') {
     state.promises = { ...state.promises, [from]: { ...body, at: context.now } };
   } else if (body.kind === 'heartbeat') {
     if (from === record.candidate) applyHeartbeat(context, record, body);
-  } else if (state.duty.kind === 'leading') {
-    const { answered } = state.duty;
-    state.duty = { ...state.duty, answered: { ...answered, [from]: Math.max(answered[from] ?? NEVER, body.sentAt) } };
+  } else if (state.role.kind === 'leading') {
+    const { answered } = state.role;
+    state.role = { ...state.role, answered: { ...answered, [from]: Math.max(answered[from] ?? NEVER, body.sentAt) } };
   }
 }
 
@@ -144,7 +144,7 @@ function applyHeartbeat(context: StepContext, record: ClusterRecord, { sentAt, s
 
 function applyOutcome(context: StepContext, id: number, outcome: Outcome): void {
   const { state, now } = context;
-  const { operation, duty: role } = state;
+  const { operation, role } = state;
   if (operation?.id !== id) return;
   state.operation = null;
 
@@ -155,19 +155,19 @@ function applyOutcome(context: StepContext, id: number, outcome: Outcome): void 
     if (operation.kind !== 'checkpoint') context.requestHalt('immediate');
   } else if (outcome.kind === 'halted') {
     state.data = outcome.data;
-    state.duty = { kind: 'halted', since: now };
+    state.role = { kind: 'halted', since: now };
     state.promisedAt = NEVER;
   } else if (role.kind === 'following') {
-    state.duty = { ...role, since: now };
+    state.role = { ...role, since: now };
     if (operation.kind === 'copy') {
       state.rebuildRequested = false;
       state.hasCopiedLeader = true;
     }
   } else if (role.kind === 'leading' && outcome.kind === 'promoted') {
-    state.duty = { ...role, promoted: { history: outcome.history, position: outcome.position, at: now } };
+    state.role = { ...role, promoted: { history: outcome.history, position: outcome.position, at: now } };
     state.probeSentAt = NEVER;
   } else if (role.kind === 'leading' && outcome.kind === 'enforced' && role.enforcing) {
-    state.duty = { ...role, enforced: { quorum: role.enforcing, position: outcome.position }, enforcing: null };
+    state.role = { ...role, enforced: { quorum: role.enforcing, position: outcome.position }, enforcing: null };
     state.probeSentAt = NEVER;
   }
 }

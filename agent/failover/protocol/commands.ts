@@ -3,7 +3,7 @@ import { type ClusterRecord, getMemberPod } from '../../../lib/api/wire/record';
 import { rankSuccessors, startHandover } from './handover';
 import { getReplication } from './leader-state';
 import { hasForeignData } from './membership';
-import { recordOf } from './record';
+import { findRecord } from './record';
 import type { StepContext } from './step-context';
 
 const accept = (message: string): CommandResult => ({ accepted: true, message });
@@ -13,7 +13,7 @@ const refuse = (message: string): CommandResult => ({ accepted: false, message }
 export function handleCommand(context: StepContext, command: Command): CommandResult {
   const { state } = context;
   const pod = getMemberPod(context.id);
-  const record = recordOf(state.stored);
+  const record = findRecord(state.stored);
   if (state.terminating) return refuse(`${pod} is shutting down.`);
   if (command.kind === 'force') return handleForce(context, pod, record);
   if (!record) return refuse(`${pod} has no record of the cluster: ${state.explanation.message}`);
@@ -30,8 +30,8 @@ export function handleCommand(context: StepContext, command: Command): CommandRe
     return accept(`${pod} drops its data and copies the primary's.`);
   }
 
-  if (state.duty.kind === 'leading') {
-    if (!state.duty.enforced || state.duty.handover) return refuse(`${pod} is changing its role. Try again shortly.`);
+  if (state.role.kind === 'leading') {
+    if (!state.role.enforced || state.role.handover) return refuse(`${pod} is changing its role. Try again shortly.`);
     startHandover(context, context.id, 'it restarts');
   } else if (state.operation?.kind === 'copy' || state.operation?.kind === 'rewind') {
     return refuse(`${pod} is busy: ${state.explanation.message}`);
@@ -47,7 +47,7 @@ function handleSwitchover(
   record: ClusterRecord,
   to: string | undefined,
 ): CommandResult {
-  const { duty: role, settings } = context.state;
+  const { role, settings } = context.state;
   if (role.kind !== 'leading' || !role.enforced) return refuse(`${pod} is not the primary.`);
   if (settings.paused) return refuse('The cluster is paused. Resume it first.');
   if (role.handover) return refuse('A switchover is already under way.');
@@ -67,13 +67,13 @@ function handleSwitchover(
 
 function handleForce(context: StepContext, pod: string, record: ClusterRecord | undefined): CommandResult {
   const { state } = context;
-  if (state.duty.kind === 'leading' && state.duty.enforced) return refuse(`${pod} is the primary already.`);
+  if (state.role.kind === 'leading' && state.role.enforced) return refuse(`${pod} is the primary already.`);
   const isReplacingData = state.operation?.kind === 'copy' || state.operation?.kind === 'rewind';
-  const hasData = state.duty.kind === 'following' ? !isReplacingData : state.data?.kind === 'present';
+  const hasData = state.role.kind === 'following' ? !isReplacingData : state.data?.kind === 'present';
   if (!hasData) return refuse(`${pod} has no whole copy of the data.`);
   if (record ? hasForeignData(state, record) : !state.copy) return refuse(`${pod} does not hold this cluster's data.`);
   // A candidate that is waiting for its standbys starts over, so that it can open without them.
-  if (state.duty.kind === 'leading') context.requestHalt('fast');
+  if (state.role.kind === 'leading') context.requestHalt('fast');
   state.forcedAt = context.now;
   return accept(`${pod} takes over by force.`);
 }

@@ -1,10 +1,10 @@
 import { type ClusterRecord, getMemberPod, parsePodOrdinal } from '../../../lib/api/wire/record';
 import { getUpgradeOutcome } from '../../../lib/api/wire/upgrade';
 import { countNeededPromises, isSafeCandidate, rankCandidates } from './election-rules';
-import type { Data } from './io';
+import type { VolumeData } from './io';
 import type { ElectionPromise } from './messages';
 import { getWantedK } from './quorum';
-import { mustCopy, recordOf } from './record';
+import { findRecord, mustCopy } from './record';
 import { formatPodList, type StepContext } from './step-context';
 import { chooseTimeoutToClaim, countRecentMisses, getWidestTimeout } from './timeout-widening';
 import { buildTiming, FAILURE_MEMORY_MS, getRetryTime } from './timing';
@@ -25,7 +25,7 @@ export function elect(context: StepContext, record: ClusterRecord): void {
   const { state, timing } = context;
   context.explain('Electing', `Choosing the primary of term ${record.term}.`);
   if (record.forced && context.isDue(state.termSeenAt + 3 * (timing.timeout + timing.margin))) context.openTerm(record);
-  if (state.duty.kind !== 'halted' || state.operation || !context.hasSaved(record)) return context.explainFailure();
+  if (state.role.kind !== 'halted' || state.operation || !context.hasSaved(record)) return context.explainFailure();
 
   const ownPromise = sendPromise(context, record, mustCopy(record, context.id) ? null : state.data);
   if (record.primary === null && !ownPromise.position) return initializeCluster(context, record);
@@ -58,7 +58,7 @@ export function elect(context: StepContext, record: ClusterRecord): void {
   const delay =
     (rank + (isAwaitingBetterCandidate(context, record, ownPromise) ? 1 : 0)) * timing.candidateWait +
     (isAwaitingSuccessor(context, record, ranking.slice(0, rank)) ? timing.successorWait - timing.candidateWait : 0);
-  const since = Math.max(state.termSeenAt, state.duty.since);
+  const since = Math.max(state.termSeenAt, state.role.since);
   if (context.isDue(since + delay)) claimCandidacy(context, record, record.primary === null ? Infinity : k);
 }
 
@@ -80,7 +80,7 @@ export function abstain(context: StepContext, record: ClusterRecord): void {
   sendPromise(context, record, null);
 }
 
-function sendPromise(context: StepContext, record: ClusterRecord, data: Data | null): ElectionPromise {
+function sendPromise(context: StepContext, record: ClusterRecord, data: VolumeData | null): ElectionPromise {
   const { state, now } = context;
   const { failure } = state;
   const isUnhealthy =
@@ -219,7 +219,7 @@ function explainWait(context: StepContext, record: ClusterRecord, safe: readonly
 
 /** Reports the election as stuck only after the failover timeout, because promises always take a moment to arrive. */
 function explainIfOverdue(context: StepContext, state: string, message: string): void {
-  const record = recordOf(context.state.stored);
+  const record = findRecord(context.state.stored);
   const restartMs = record && getUpgradeOutcome(record) === 'switched' ? UPGRADE_RESTART_MS : 0;
   if (context.isDue(context.state.termSeenAt + context.timing.timeout + restartMs))
     context.explain(state, message, { stuck: true });

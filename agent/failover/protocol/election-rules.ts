@@ -1,5 +1,5 @@
 import type { ClusterRecord } from '../../../lib/api/wire/record';
-import type { ElectionPromise, Position } from './messages';
+import type { ElectionPromise, WalPosition } from './messages';
 import { comparePositions, findSharedLsn } from './wal';
 
 export type Promises = Readonly<Record<string, ElectionPromise>>;
@@ -22,7 +22,7 @@ export function isSafeCandidate(
   // source.
   if (record.primary === null && !record.rebuilt) return ownPosition.lsn >= record.position;
 
-  const covered: [string, Position][] = [];
+  const covered: [string, WalPosition][] = [];
   for (const [id, { position }] of Object.entries(promises)) {
     if (position && comparePositions(position, ownPosition) <= 0) covered.push([id, position]);
     // If the record does not know the timeline of a member that is ahead, that member may hold the only copy of a

@@ -1,11 +1,11 @@
 import { type ClusterRecord, getMemberPod, getServingPrimary } from '../../../lib/api/wire/record';
 import { NO_DATA_MESSAGE } from './electing';
-import type { Data, Upstream } from './io';
+import type { Upstream, VolumeData } from './io';
 import type { LeaderWal } from './messages';
 import { isAdmitted, mustCopy } from './record';
 import type { StepContext } from './step-context';
 import { getRetryTime } from './timing';
-import { findSharedLsn, senderName } from './wal';
+import { findSharedLsn, formatSenderName } from './wal';
 
 const MAX_REWINDS = 3;
 
@@ -15,7 +15,7 @@ export type RejoinMethod = { kind: 'follow' } | { kind: 'rewind' | 'copy'; why: 
  * Chooses how a member rejoins the leader. Only a member whose WAL is a prefix of the leader's may stream, because a
  * diverged standby would confirm WAL that it lacks.
  */
-export function chooseRejoinMethod(data: Data, source: LeaderWal, failedRewinds: number): RejoinMethod {
+export function chooseRejoinMethod(data: VolumeData, source: LeaderWal, failedRewinds: number): RejoinMethod {
   if (data.kind === 'none') return { kind: 'copy', why: 'it has no data' };
   if (findSharedLsn(source.history, data.position) !== data.position.lsn) {
     if (failedRewinds < MAX_REWINDS) return { kind: 'rewind', why: 'it has WAL that the leader lacks' };
@@ -31,8 +31,8 @@ export function follow(context: StepContext, record: ClusterRecord): void {
   context.explain('WaitingForLeader', `Waiting to hear from ${leader}.`);
   // A member streams only once it is admitted. Otherwise it could hold the last copy of the data and not be allowed to
   // open a term.
-  if (context.state.duty.kind === 'halted' && isAdmitted(record, context.id)) rejoin(context, record, leader);
-  const { duty: role } = context.state;
+  if (context.state.role.kind === 'halted' && isAdmitted(record, context.id)) rejoin(context, record, leader);
+  const { role } = context.state;
   if (role.kind === 'following') keepStreaming(context, leader, role.since);
   if (context.state.hasCopiedLeader && mustCopy(record, context.id)) {
     context.amendRecord(record, { mustCopy: record.mustCopy?.filter((id) => id !== context.id) });
@@ -67,10 +67,10 @@ function rejoin(context: StepContext, record: ClusterRecord, leader: string): vo
   const upstream: Upstream = {
     address,
     port,
-    senderName: senderName(context.id, record.term),
+    senderName: formatSenderName(context.id, record.term),
     history: source.history,
   };
-  state.duty = { kind: 'following', since: context.now };
+  state.role = { kind: 'following', since: context.now };
   context.operate({ kind: method.kind, upstream });
 }
 

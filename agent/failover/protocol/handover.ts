@@ -32,7 +32,7 @@ export function runHandover(
   replication?: Replication,
 ): boolean {
   if (!role.handover) considerHandover(context, role, replication);
-  const handover = context.state.duty.kind === 'leading' ? context.state.duty.handover : null;
+  const handover = context.state.role.kind === 'leading' ? context.state.role.handover : null;
   if (handover) continueHandover(context, record, handover);
   return handover !== null;
 }

@@ -2,7 +2,7 @@ import type { Command, CommandResult } from '../../../lib/api/wire/commands';
 import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
 import type { DiskShortage } from '../../../lib/api/wire/predictive';
 import type { ClusterRecord, LeaseContent, TimelineFork } from '../../../lib/api/wire/record';
-import type { Message, Position, StoredLease } from './messages';
+import type { Message, StoredLease, WalPosition } from './messages';
 
 // The types of everything that passes between the state machine and its host, which is the agent or the simulation.
 
@@ -23,11 +23,11 @@ export type Settings = Pick<
 };
 
 /** What the data directory holds. */
-export type Data =
+export type VolumeData =
   /** The directory is empty, or holds what an interrupted `initialize`, `copy` or `rewind` left. */
   | { kind: 'none' }
   /** `warm` means that the server is running, as a standby with no upstream. */
-  | { kind: 'present'; systemId: string; position: Position; warm: boolean };
+  | { kind: 'present'; systemId: string; position: WalPosition; warm: boolean };
 
 /**
  * `keep` leaves a standby running. A server that was ever told to promote is always stopped, by immediate shutdown
@@ -57,7 +57,7 @@ export type Operation =
    */
   | { kind: 'rewind' | 'copy'; upstream: Upstream }
   /** Replays all WAL and starts the given timeline. The server stays closed to clients, and acknowledges no commit. */
-  | { kind: 'promote'; timeline: number; position: Position }
+  | { kind: 'promote'; timeline: number; position: WalPosition }
   /** Opens the server to clients. It acknowledges a commit once `k` of the named standbys have flushed it. */
   | { kind: 'enforce'; senderNames: string[]; k: number }
   /** Writes a checkpoint, which shortens the shutdown that follows. */
@@ -65,7 +65,7 @@ export type Operation =
 
 export type Outcome =
   /** The outcome of `halt` and `initialize`. */
-  | { kind: 'halted'; data: Data }
+  | { kind: 'halted'; data: VolumeData }
   /** `position` lies on the new timeline, past the fork. */
   | { kind: 'promoted'; history: TimelineFork[]; position: number }
   /** No commit past `position` is acknowledged under an earlier quorum. */
@@ -74,7 +74,7 @@ export type Outcome =
   | { kind: 'failed'; error: string };
 
 /** A WAL sender on the primary, with the progress of its standby. */
-export interface Sender {
+export interface WalSender {
   name: string;
   flushed: number;
   replayed: number;
@@ -87,7 +87,7 @@ export type Probe =
   | { kind: 'failed' }
   | { kind: 'starting' }
   | { kind: 'standby'; streaming: boolean }
-  | { kind: 'primary'; position: number; oldest: number; senders: Sender[] };
+  | { kind: 'primary'; position: number; oldest: number; senders: WalSender[] };
 
 export type Input =
   | { kind: 'tick' }

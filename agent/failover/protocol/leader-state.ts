@@ -1,12 +1,12 @@
 import type { ClusterRecord } from '../../../lib/api/wire/record';
-import type { Sender } from './io';
+import type { WalSender } from './io';
 import type { LeaderRole } from './state';
 import type { StepContext } from './step-context';
-import { senderName } from './wal';
+import { formatSenderName } from './wal';
 
 /** Changes fields of the leader's state. It does nothing if this member is no longer the leader. */
 export function updateLeaderRole({ state }: StepContext, changes: (role: LeaderRole) => Partial<LeaderRole>): void {
-  if (state.duty.kind === 'leading') state.duty = { ...state.duty, ...changes(state.duty) };
+  if (state.role.kind === 'leading') state.role = { ...state.role, ...changes(state.role) };
 }
 
 /** Changes the record. Every write by the leader also counts as a renewal. */
@@ -18,17 +18,17 @@ export function writeAsLeader(context: StepContext, record: ClusterRecord, chang
 export interface Replication {
   readonly position: number;
   readonly oldest: number;
-  readonly senders: ReadonlyMap<string, Sender>;
+  readonly senders: ReadonlyMap<string, WalSender>;
 }
 
 export function getReplication({ state }: StepContext, record: ClusterRecord): Replication | undefined {
-  const { probe, probedAt, duty: role } = state;
+  const { probe, probedAt, role } = state;
   if (probe.kind !== 'primary' || role.kind !== 'leading' || !role.promoted || probedAt < role.promoted.at) {
     return undefined;
   }
-  const senders = new Map<string, Sender>();
+  const senders = new Map<string, WalSender>();
   for (const { id } of record.members) {
-    const name = senderName(id, record.term);
+    const name = formatSenderName(id, record.term);
     const sender = probe.senders.find((candidate) => candidate.name === name);
     if (sender) senders.set(id, sender);
   }

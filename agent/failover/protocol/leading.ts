@@ -19,10 +19,10 @@ const MAX_HISTORY_LENGTH = 32;
  * agent does not.
  */
 export function becomeLeader({ state, now }: StepContext): void {
-  const { candidacy, duty: role, data } = state;
+  const { candidacy, role, data } = state;
   state.candidacy = null;
   if (!candidacy || role.kind !== 'halted' || data?.kind !== 'present') return;
-  state.duty = {
+  state.role = {
     kind: 'leading',
     since: now,
     systemId: data.systemId,
@@ -60,13 +60,13 @@ export function lead(context: StepContext, record: ClusterRecord, role: LeaderRo
   const replication = getReplication(context, record);
   if (serving) serve(context, record, replication);
   else runAsCandidate(context, record, role, replication);
-  if (state.duty.kind !== 'leading') return;
+  if (state.role.kind !== 'leading') return;
 
   admitNewMembers(context, record);
   const opening = !serving && role.promoted !== null && context.now - role.promoted.at < timing.timeout;
   context.probeEvery(opening ? 15 : timing.heartbeatInterval);
-  sendHeartbeat(context, record, state.duty, replication);
-  keepLeadership(context, record, state.duty, replication);
+  sendHeartbeat(context, record, state.role, replication);
+  keepLeadership(context, record, state.role, replication);
 }
 
 /** Promotes the candidate, and records it as the primary once enough standbys have all WAL from before its timeline. */

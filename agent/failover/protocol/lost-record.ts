@@ -27,7 +27,10 @@ export function isRolledBack(copy: ClusterRecord | null, record: ClusterRecord):
  * Chooses the record to rely on before this member joins the protocol. Only the protocol can repair a Lease that was
  * rolled back.
  */
-export function trustedRecord(live: ClusterRecord | undefined, copy: ClusterRecord | null): ClusterRecord | undefined {
+export function chooseTrustedRecord(
+  live: ClusterRecord | undefined,
+  copy: ClusterRecord | null,
+): ClusterRecord | undefined {
   return live && !isRolledBack(copy, live) ? live : (copy ?? undefined);
 }
 
@@ -62,7 +65,7 @@ function submitCopy(lost: LostRecord, copy: ClusterRecord | null): LostRecord {
 }
 
 export function declareRecordLost(context: StepContext): void {
-  const { kind } = context.state.duty;
+  const { kind } = context.state.role;
   if (kind === 'leading' || kind === 'following') context.requestHalt('keep');
   context.write(buildLostRecord());
   context.explain('RecordLost', "The Lease lacks a write that this volume's copy has, and is being rebuilt.");
@@ -77,7 +80,7 @@ export function rebuildRecord(context: StepContext, lost: LostRecord): void {
   const { copy, me, settings } = state;
   const explainWait = (why: string, stuck = true): void =>
     context.explain('RecordLost', `The Lease's record is lost. ${why}`, { stuck });
-  if (state.duty.kind !== 'halted' || state.saveAt === null) return explainWait('Stopping to rebuild it.', false);
+  if (state.role.kind !== 'halted' || state.saveAt === null) return explainWait('Stopping to rebuild it.', false);
 
   if (!lost.members.some((member) => member.boot === me.boot)) {
     if (!state.terminating) context.write({ ...submitCopy(lost, copy), members: withMember(lost.members, me) });

@@ -6,7 +6,7 @@ import type { StepContext } from './step-context';
  * Whether the volume holds a different database system than the cluster's. A member with such data never leads, and its
  * data is wiped only on request.
  */
-export function hasForeignData({ data, source, duty: role }: State, record: ClusterRecord): boolean {
+export function hasForeignData({ data, source, role }: State, record: ClusterRecord): boolean {
   const ours = record.systemId ?? source?.systemId;
   return role.kind !== 'following' && data?.kind === 'present' && ours !== undefined && data.systemId !== ours;
 }
@@ -40,7 +40,7 @@ export function register(context: StepContext, record: ClusterRecord): boolean {
   }
   // The leader sends no heartbeats to a pod that it does not know, so silence means nothing yet.
   state.quietSince = context.now;
-  if (state.duty.kind === 'leading' || state.duty.kind === 'following') context.requestHalt('keep');
+  if (state.role.kind === 'leading' || state.role.kind === 'following') context.requestHalt('keep');
   if (entry && state.wasRegistered) {
     // A force-deleted pod can still be running after its replacement has started.
     state.terminating = true;

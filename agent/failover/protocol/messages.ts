@@ -73,7 +73,7 @@ export const messageSchema = z.object({
   body: z.discriminatedUnion('kind', [promiseSchema, heartbeatSchema, answerSchema]),
 });
 
-export type Position = z.output<typeof positionSchema>;
+export type WalPosition = z.output<typeof positionSchema>;
 export type ElectionPromise = z.output<typeof promiseSchema>;
 export type Heartbeat = z.output<typeof heartbeatSchema>;
 export type LeaderWal = NonNullable<Heartbeat['source']>;

@@ -2,7 +2,7 @@ import { type ClusterRecord, isLostRecord } from '../../../lib/api/wire/record';
 import type { StoredLease } from './messages';
 
 /** Returns the record in the Lease, or undefined if the Lease has not been read or the record is lost. */
-export function recordOf(stored: StoredLease | null): ClusterRecord | undefined {
+export function findRecord(stored: StoredLease | null): ClusterRecord | undefined {
   return stored && !isLostRecord(stored.content) ? stored.content : undefined;
 }
 

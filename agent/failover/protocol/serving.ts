@@ -6,7 +6,7 @@ import type { LeaderRole } from './state';
 import { formatPodList, type StepContext } from './step-context';
 import { chooseTimeoutToServe } from './timeout-widening';
 import { QUORUM_GRACE_MS } from './timing';
-import { senderName } from './wal';
+import { formatSenderName } from './wal';
 
 /**
  * Runs the recorded primary of this term: opens it to clients, hands over when needed, and keeps the quorum up to date.
@@ -14,8 +14,8 @@ import { senderName } from './wal';
 export function serve(context: StepContext, record: ClusterRecord, replication?: Replication): void {
   const { state } = context;
   updateStreamedAt(context, record, replication);
-  if (state.duty.kind !== 'leading') return;
-  const role = state.duty;
+  if (state.role.kind !== 'leading') return;
+  const role = state.role;
   // While a write may still take effect, the quorum in the record is uncertain.
   const canEnforce = state.operation === null && state.write === null && context.hasSaved(record);
 
@@ -84,7 +84,7 @@ function enforce(context: StepContext, record: ClusterRecord, quorum: Quorum): v
   updateLeaderRole(context, () => ({ enforcing: quorum }));
   context.operate({
     kind: 'enforce',
-    senderNames: quorum.standbys.map((id) => senderName(id, record.term)),
+    senderNames: quorum.standbys.map((id) => formatSenderName(id, record.term)),
     k: quorum.k,
   });
 }

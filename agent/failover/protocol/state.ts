@@ -1,6 +1,6 @@
 import type { InstanceReport } from '../../../lib/api/wire/instance-report';
 import type { ClusterRecord, Member, Quorum, TimelineFork } from '../../../lib/api/wire/record';
-import type { Data, Operation, Probe, Settings, StopMode } from './io';
+import type { Operation, Probe, Settings, StopMode, VolumeData } from './io';
 import type { ElectionPromise, LeaderWal, StoredLease } from './messages';
 
 export const NEVER = Number.NEGATIVE_INFINITY;
@@ -87,9 +87,9 @@ export interface State {
   /** The earliest time for saving the next copy. It is null while a copy is being saved. */
   saveAt: number | null;
 
-  duty: Role;
+  role: Role;
   /** What the last halt found. */
-  data: Data | null;
+  data: VolumeData | null;
   operation: { readonly id: number; readonly kind: Operation['kind'] } | null;
   lastOperationId: number;
   failure: { readonly count: number; readonly at: number; readonly what: string; readonly error: string } | null;
@@ -144,7 +144,7 @@ export function buildInitialState(me: Identity, settings: Settings, copy: Cluste
     copy,
     isCopyCurrent: false,
     saveAt: now,
-    duty: { kind: 'halting', stop: 'immediate' },
+    role: { kind: 'halting', stop: 'immediate' },
     data: null,
     operation: null,
     lastOperationId: 0,

@@ -84,7 +84,7 @@ export class StepContext {
 
   /** Gives up the current role. The halt starts later in the same step. */
   requestHalt(stop: StopMode): void {
-    this.state.duty = { kind: 'halting', stop };
+    this.state.role = { kind: 'halting', stop };
     // The halt cancels any running operation, whose outcome is then ignored.
     this.state.operation = null;
   }

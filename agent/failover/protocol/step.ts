@@ -8,7 +8,7 @@ import type { Effect, Input } from './io';
 import { becomeLeader, lead } from './leading';
 import { declareRecordLost, isRolledBack, rebuildRecord } from './lost-record';
 import { hasForeignData, register, saveRecordCopy } from './membership';
-import { mustCopy, recordOf } from './record';
+import { findRecord, mustCopy } from './record';
 import type { State } from './state';
 import { StepContext } from './step-context';
 import { getRetryTime } from './timing';
@@ -52,10 +52,10 @@ function decideAsMember(context: StepContext, record: ClusterRecord): void {
   const { state } = context;
   if (record.candidate === context.id) {
     becomeLeader(context);
-    if (state.duty.kind === 'leading') lead(context, record, state.duty);
-    if (state.duty.kind === 'leading') return;
+    if (state.role.kind === 'leading') lead(context, record, state.role);
+    if (state.role.kind === 'leading') return;
     // A leader that has stopped opens the next term itself, so that the others need not wait for the timeout.
-    if (state.duty.kind === 'halted') context.openTerm(record);
+    if (state.role.kind === 'halted') context.openTerm(record);
     return context.explain('SteppingDown', 'No longer the leader; opening the next term.');
   }
   if (hasForeignData(state, record) && !(state.rebuildRequested && record.candidate)) {
@@ -89,9 +89,9 @@ function openTermByForce(context: StepContext, record: ClusterRecord): void {
 
 function haltIfNeeded(context: StepContext): void {
   const { state } = context;
-  const running = state.duty.kind === 'halted' && state.data?.kind === 'present' && state.data.warm;
-  if (state.terminating && (running || state.duty.kind === 'following')) context.requestHalt('fast');
-  const { duty: role, operation, failure } = state;
+  const running = state.role.kind === 'halted' && state.data?.kind === 'present' && state.data.warm;
+  if (state.terminating && (running || state.role.kind === 'following')) context.requestHalt('fast');
+  const { role, operation, failure } = state;
   if (role.kind !== 'halting' || operation) return;
   if (failure?.what === 'halt' && !context.isDue(getRetryTime(failure))) {
     return context.explain('VolumeUnreadable', `Cannot stop PostgreSQL and read its WAL: ${failure.error}`, {
@@ -106,9 +106,9 @@ function haltIfNeeded(context: StepContext): void {
  * timeout, because its promise is the surest way to complete the election.
  */
 function exitIfTerminating(context: StepContext): void {
-  const { terminating, duty: role, stored } = context.state;
+  const { terminating, role, stored } = context.state;
   if (!terminating || role.kind !== 'halted') return;
-  const record = recordOf(stored);
+  const record = findRecord(stored);
   const needed =
     record !== undefined &&
     context.getOtherMembers(record).length > 0 &&
@@ -128,10 +128,10 @@ function resolveUncertainWrite(context: StepContext): void {
 
 function armWatchdog(context: StepContext): void {
   const { state } = context;
-  const record = recordOf(state.stored);
+  const record = findRecord(state.stored);
   // While the server is being stopped, the last deadline stays in force.
-  if (state.duty.kind === 'halting') return;
-  const end = state.duty.kind === 'leading' && record ? getFencingDeadline(context, record, state.duty) : Infinity;
+  if (state.role.kind === 'halting') return;
+  const end = state.role.kind === 'leading' && record ? getFencingDeadline(context, record, state.role) : Infinity;
   const at = end === Infinity ? null : end + context.timing.margin / 4;
   if (at === state.watchdogAt) return;
   state.watchdogAt = at;

@@ -1,5 +1,5 @@
 import type { Settings } from './io';
-import { recordOf } from './record';
+import { findRecord } from './record';
 import type { State } from './state';
 
 export interface Timing {
@@ -30,7 +30,7 @@ export function buildTiming({ failoverTimeoutMs: timeout }: Pick<Settings, 'fail
  * before the writer does.
  */
 export function getEffectiveTimeout({ stored, write, settings }: State): number {
-  return Math.min(recordOf(stored)?.failoverTimeoutMs ?? settings.failoverTimeoutMs, write?.timeout ?? Infinity);
+  return Math.min(findRecord(stored)?.failoverTimeoutMs ?? settings.failoverTimeoutMs, write?.timeout ?? Infinity);
 }
 
 /**
@@ -39,7 +39,7 @@ export function getEffectiveTimeout({ stored, write, settings }: State): number 
  */
 export function getProbeTimeout(state: State): number {
   const { autoFailover, paused } = state.settings;
-  const replaceable = autoFailover && !paused && (recordOf(state.stored)?.members.length ?? 0) > 1;
+  const replaceable = autoFailover && !paused && (findRecord(state.stored)?.members.length ?? 0) > 1;
   return Math.max(getEffectiveTimeout(state), replaceable ? 0 : 30_000);
 }
 

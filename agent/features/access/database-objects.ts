@@ -3,7 +3,11 @@ import { alternateLogin } from '../../../lib/api/v1/cluster/access-names';
 import type { AccessConfig } from '../../../lib/api/wire/access';
 import { ensureExtension } from '../../postgres/sql/extensions';
 import type { Session } from '../../postgres/sql/session';
-import { refusePlantedTriggers, type Server, visit } from '../../postgres/sql/superuser-session';
+import {
+  refuseUnsafeEventTriggers,
+  type ServerEndpoint,
+  withSuperuserSession,
+} from '../../postgres/sql/superuser-session';
 import { closePublicSchema, ensureGrant } from './grants';
 import type { ProblemCollector } from './problems';
 import { getGrantGroupName } from './role-statements';
@@ -16,7 +20,7 @@ const OWNING_LOGINS = `
 
 /** Reconciles what lies inside the databases: extensions, privileges, and the owners of objects. */
 export async function reconcileDatabaseObjects(
-  server: Server,
+  server: ServerEndpoint,
   catalog: Session,
   config: AccessConfig,
   problems: ProblemCollector,
@@ -38,8 +42,8 @@ export async function reconcileDatabaseObjects(
 
   for (const name of new Set(names)) {
     await problems.attempt('DatabaseFailed', `The database ${name}`, () =>
-      visit(server, name, async (session) => {
-        await refusePlantedTriggers(session, signal);
+      withSuperuserSession(server, name, async (session) => {
+        await refuseUnsafeEventTriggers(session, signal);
         await closePublicSchema(session, signal);
         for (const extension of config.databases.find((database) => database.name === name)?.extensions ?? []) {
           await problems.attempt('ExtensionFailed', `The extension ${extension} in ${name}`, () =>

@@ -1,6 +1,6 @@
 import type { DatabaseId } from '../../../lib/api/v1/cluster/access';
 import type { AccessConfig } from '../../../lib/api/wire/access';
-import { DATABASES, databaseSteps, type StoredDatabase } from '../../postgres/sql/databases';
+import { buildDatabaseStatements, DATABASES_QUERY, type StoredDatabase } from '../../postgres/sql/databases';
 import type { Session } from '../../postgres/sql/session';
 import type { ProblemCollector } from './problems';
 
@@ -30,12 +30,12 @@ export async function reconcileDatabases(
 ): Promise<boolean> {
   if (databases.length === 0) return false;
   const values = [databases.map(({ name }) => name)];
-  const rows = await session.query<StoredDatabase>({ text: DATABASES, values }, signal);
+  const rows = await session.query<StoredDatabase>({ text: DATABASES_QUERY, values }, signal);
   const stored = new Map(rows.map((row) => [row.name, row]));
   let changed = false;
   for (const database of databases) {
     await problems.attempt('DatabaseFailed', `The database ${database.name}`, async () => {
-      for (const step of databaseSteps(database, stored.get(database.name))) {
+      for (const step of buildDatabaseStatements(database, stored.get(database.name))) {
         await session.query(step, signal);
         changed = true;
       }

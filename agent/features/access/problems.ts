@@ -1,6 +1,6 @@
 import { DatabaseError } from 'pg';
 import type { AccessProblem } from '../../../lib/api/wire/access';
-import { Refusal } from '../../postgres/sql/superuser-session';
+import { RefusalError } from '../../postgres/sql/superuser-session';
 
 /** These SQLSTATEs mean that the server is starting or stopping, which is no problem of the spec. */
 const OPERATOR_INTERVENTION = /^57/;
@@ -22,7 +22,7 @@ export class ProblemCollector {
       await work();
     } catch (error) {
       const isSqlError = error instanceof DatabaseError && !OPERATOR_INTERVENTION.test(error.code ?? '');
-      if (!isSqlError && !(error instanceof Refusal)) throw error;
+      if (!isSqlError && !(error instanceof RefusalError)) throw error;
       const message = `${subject}: ${isSqlError ? `PostgreSQL says: ${error.message}.` : error.message}`;
       if (this.found.length < MAX_PROBLEMS) this.found.push({ reason, message: message.slice(0, MAX_MESSAGE_LENGTH) });
     }

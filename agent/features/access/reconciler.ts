@@ -1,7 +1,7 @@
 import type { AccessConfig, AccessProblem, AccessReport } from '../../../lib/api/wire/access';
 import type { LoginInUse } from '../../../lib/api/wire/logins';
-import { maintenanceOptions, Session } from '../../postgres/sql/session';
-import type { Server } from '../../postgres/sql/superuser-session';
+import { buildMaintenanceOptions, Session } from '../../postgres/sql/session';
+import type { ServerEndpoint } from '../../postgres/sql/superuser-session';
 import { reconcileDatabaseObjects } from './database-objects';
 import { readDatabaseIds, reconcileDatabases } from './databases';
 import { ProblemCollector } from './problems';
@@ -26,8 +26,8 @@ export class AccessReconciler {
   private readonly roles: RoleReconciler;
   private lastObjectCheck: { inputKey: string; dueAt: number; problems: AccessProblem[] } | undefined;
 
-  constructor(private readonly server: Server) {
-    this.session = new Session(() => ({ ...server.address(), options: maintenanceOptions(server.major) }));
+  constructor(private readonly server: ServerEndpoint) {
+    this.session = new Session(() => ({ ...server.address(), options: buildMaintenanceOptions(server.major) }));
     this.roles = new RoleReconciler(this.session);
   }
 

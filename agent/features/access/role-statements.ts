@@ -4,8 +4,8 @@ import type { Grant } from '../../../lib/api/v1/cluster/access';
 import { alternateLogin } from '../../../lib/api/v1/cluster/access-names';
 import type { AccessConfig } from '../../../lib/api/wire/access';
 import type { LoginInUse } from '../../../lib/api/wire/logins';
-import { LOGIN_MARK } from '../../postgres/sql/inherited-roles';
-import { scramVerifier } from '../../postgres/sql/roles';
+import { LOGIN_MARKER_ROLE } from '../../postgres/sql/inherited-roles';
+import { buildScramVerifier } from '../../postgres/sql/roles';
 
 const GRANT_GROUP_PATTERN = /^howdah_(read|write)_[0-9a-f]{16}$/;
 
@@ -66,8 +66,8 @@ function buildLoginStatements(
   const alter = `alter role ${quoted(name)}`;
   return [
     ...(name === alternateLogin(role.name) ? buildAlternateLoginStatements(role.name, name, stored) : []),
-    ...buildMembershipStatements(LOGIN_MARK, name, stored),
-    ...(works ? [] : [`${alter} login valid until 'infinity' password ${literal(scramVerifier(password))}`]),
+    ...buildMembershipStatements(LOGIN_MARKER_ROLE, name, stored),
+    ...(works ? [] : [`${alter} login valid until 'infinity' password ${literal(buildScramVerifier(password))}`]),
     ...(limit === (stored.get(name)?.connectionLimit ?? -1) ? [] : [`${alter} connection limit ${limit}`]),
   ];
 }
@@ -105,7 +105,7 @@ function buildMembershipStatements(group: string, member: string, stored: Stored
 
 /** Lists Howdah's own group roles that the declared roles must be members of. */
 export function listRequiredGroups({ roles }: AccessConfig): string[] {
-  return [...new Set([LOGIN_MARK, ...roles.flatMap(({ grants }) => grants.map(getGrantGroupName))])];
+  return [...new Set([LOGIN_MARKER_ROLE, ...roles.flatMap(({ grants }) => grants.map(getGrantGroupName))])];
 }
 
 /** Builds the statements that disable the logins which are no longer in use. Their objects and privileges stay. */
@@ -115,10 +115,10 @@ export function buildDisableLoginStatements(logins: readonly LoginInUse[], store
   const isAlternateLogin = ({ name, login, memberOf }: StoredRole): boolean =>
     login && logins.some(({ role }) => name === alternateLogin(role) && memberOf.includes(role));
   return [...stored.values()]
-    .filter((role) => !role.superuser && (role.memberOf.includes(LOGIN_MARK) || isAlternateLogin(role)))
+    .filter((role) => !role.superuser && (role.memberOf.includes(LOGIN_MARKER_ROLE) || isAlternateLogin(role)))
     .filter((role) => !logins.some(({ name }) => name === role.name))
     .flatMap(({ name, memberOf }) => [
       `alter role ${quoted(name)} nologin password null`,
-      ...(memberOf.includes(LOGIN_MARK) ? [`revoke ${LOGIN_MARK} from ${quoted(name)}`] : []),
+      ...(memberOf.includes(LOGIN_MARKER_ROLE) ? [`revoke ${LOGIN_MARKER_ROLE} from ${quoted(name)}`] : []),
     ]);
 }

@@ -2,10 +2,10 @@ import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { alternateLogin } from '../../../lib/api/v1/cluster/access-names';
 import type { AccessConfig } from '../../../lib/api/wire/access';
 import type { LoginInUse } from '../../../lib/api/wire/logins';
-import { LOGIN_MARK } from '../../postgres/sql/inherited-roles';
-import { verifies } from '../../postgres/sql/roles';
+import { LOGIN_MARKER_ROLE } from '../../postgres/sql/inherited-roles';
+import { matchesScramVerifier } from '../../postgres/sql/roles';
 import type { Session } from '../../postgres/sql/session';
-import { Refusal } from '../../postgres/sql/superuser-session';
+import { RefusalError } from '../../postgres/sql/superuser-session';
 import type { ProblemCollector } from './problems';
 import {
   buildDisableLoginStatements,
@@ -22,7 +22,7 @@ const ROLES = `
     coalesce((select json_object_agg(setdatabase, setconfig) from pg_db_role_setting where setrole = a.oid), '{}')
       as settings
   from pg_authid a
-  where rolname = any($1) or oid in (select member from pg_auth_members where roleid = to_regrole('${LOGIN_MARK}'))`;
+  where rolname = any($1) or oid in (select member from pg_auth_members where roleid = to_regrole('${LOGIN_MARKER_ROLE}'))`;
 
 /** Reconciles the declared roles and their logins in one server. */
 export class RoleReconciler {
@@ -53,7 +53,7 @@ export class RoleReconciler {
     for (const role of config.roles) {
       await problems.attempt('RoleFailed', `The role ${role.name}`, async () => {
         if ([role.name, alternateLogin(role.name)].some((name) => stored.get(name)?.superuser)) {
-          throw new Refusal('It exists as a superuser, which gets no password. Declare a role of another name.');
+          throw new RefusalError('It exists as a superuser, which gets no password. Declare a role of another name.');
         }
         const roleLogins = logins.filter((login) => login.role === role.name);
         await run(buildRoleStatements(role, roleLogins, stored, working));
@@ -79,7 +79,7 @@ export class RoleReconciler {
       if (this.verified.get(id) !== pair) {
         // Checking a hundred passwords without yielding would delay the heartbeats.
         await yieldToEventLoop();
-        if (!verifies(role.verifier, password)) continue;
+        if (!matchesScramVerifier(role.verifier, password)) continue;
       }
       verified.set(id, pair);
     }

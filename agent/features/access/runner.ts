@@ -1,9 +1,9 @@
 import type { AccessReport } from '../../../lib/api/wire/access';
 import type { InstanceReport } from '../../../lib/api/wire/instance-report';
 import type { Instance } from '../../postgres/instance';
-import { liveServer } from '../../postgres/sql/superuser-session';
+import { getLiveEndpoint } from '../../postgres/sql/superuser-session';
 import { Sleeper, withTimeout } from '../../runtime/cancellable';
-import { sparingWarner } from '../../runtime/log';
+import { createThrottledWarn } from '../../runtime/log';
 import type { FeatureHooks } from '../../supervisor/feature';
 import { AccessReconciler } from './reconciler';
 
@@ -23,7 +23,7 @@ export class AccessRunner implements FeatureHooks {
   private fastPollUntil = 0;
 
   constructor(private readonly instance: Instance) {
-    this.reconciler = new AccessReconciler(liveServer(instance));
+    this.reconciler = new AccessReconciler(getLiveEndpoint(instance));
   }
 
   report(): Partial<InstanceReport> {
@@ -40,7 +40,7 @@ export class AccessRunner implements FeatureHooks {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const warn = sparingWarner(this.instance.log);
+    const warn = createThrottledWarn(this.instance.log);
     let allLoginsWork = false;
     while (
       await this.sleeper.sleep(

@@ -3,8 +3,8 @@ import { pause } from '../../../kube/retry';
 import { ADVISE_REQUEST_ANNOTATION } from '../../../lib/api/wire/advisor';
 import type { InstanceReport } from '../../../lib/api/wire/instance-report';
 import { getServingPrimary } from '../../../lib/api/wire/record';
-import { recordOf } from '../../failover/protocol/record';
-import { liveServer } from '../../postgres/sql/superuser-session';
+import { findRecord } from '../../failover/protocol/record';
+import { getLiveEndpoint } from '../../postgres/sql/superuser-session';
 import type { FeatureHooks, MemberContext } from '../../supervisor/feature';
 import type { AdvisorEvent } from './builder';
 import { describeErrorSafely } from './errors';
@@ -23,10 +23,10 @@ export class Advisor implements FeatureHooks {
   constructor(private readonly context: MemberContext) {}
 
   activeKey(): string | undefined {
-    const { stored, duty } = this.context.failover.state;
+    const { stored, role } = this.context.failover.state;
     const primary = this.isPrimary();
-    const isServing = this.context.instance.server.ready && (primary || duty.kind === 'following');
-    return isServing ? [primary, recordOf(stored)?.term].join() : undefined;
+    const isServing = this.context.instance.server.ready && (primary || role.kind === 'following');
+    return isServing ? [primary, findRecord(stored)?.term].join() : undefined;
   }
 
   report(): Partial<InstanceReport> {
@@ -45,16 +45,16 @@ export class Advisor implements FeatureHooks {
   }
 
   private isPrimary(): boolean {
-    const { stored, duty, me } = this.context.failover.state;
-    const record = recordOf(stored);
-    return duty.kind === 'leading' && record !== undefined && getServingPrimary(record) === me.id;
+    const { stored, role, me } = this.context.failover.state;
+    const record = findRecord(stored);
+    return role.kind === 'leading' && record !== undefined && getServingPrimary(record) === me.id;
   }
 
   private buildDependencies(): AdvisorDependencies {
     const { context } = this;
     const { instance } = context;
     return {
-      server: liveServer(instance),
+      server: getLiveEndpoint(instance),
       config: () => context.getConfig().advisor,
       request: () => context.getLeaseAnnotation(ADVISE_REQUEST_ANNOTATION),
       event: context.events.createRecorder<AdvisorEvent>(['IndexBuildFailed']),

@@ -1,6 +1,6 @@
 import { loadModule } from 'libpg-query';
 import { MAX_ADVICE } from '../../../lib/api/v1/cluster/advisor';
-import { type Server, visit } from '../../postgres/sql/superuser-session';
+import { type ServerEndpoint, withSuperuserSession } from '../../postgres/sql/superuser-session';
 import { type Advice, type AnalysisRequest, GRACE_MS, type Proposal } from './advice';
 import {
   type Candidate,
@@ -44,14 +44,14 @@ const NEEDS_WITHHELD = 'It helps only beside another index, which is left to you
 /** Finds the indexes that are worth building, in the busiest databases. */
 export async function analyse(request: AnalysisRequest): Promise<Advice> {
   await loadModule();
-  const server: Server = { major: request.major, address: () => request.address };
+  const server: ServerEndpoint = { major: request.major, address: () => request.address };
   const deadline = performance.now() + request.limitMs;
   const signal = AbortSignal.timeout(request.limitMs + GRACE_MS);
   const proposals: RankedProposal[] = [];
   const gaps: string[] = [];
   const totals = { analyzedStatements: 0, skippedStatements: 0 };
 
-  await visit(server, 'postgres', async (postgresSession) => {
+  await withSuperuserSession(server, 'postgres', async (postgresSession) => {
     const stats = await StatementStats.open(postgresSession, signal);
     const databases = (await stats.readDatabases(signal)).slice(0, MAX_DATABASES);
     for (const [position, { database }] of databases.entries()) {
@@ -63,7 +63,7 @@ export async function analyse(request: AnalysisRequest): Promise<Advice> {
         const counted = await stats.readStatements(database, signal);
         planner = await Planner.connect(server, database, signal);
         const partialContext = { planner, defaultSearchPath: request.searchPath, signal, isOutOfTime };
-        await visit(server, database, async (session) => {
+        await withSuperuserSession(server, database, async (session) => {
           const context = { ...partialContext, session };
           const workload = await planWorkload(context, counted);
           totals.analyzedStatements += workload.statements.length;

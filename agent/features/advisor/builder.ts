@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Session } from '../../postgres/sql/session';
-import type { Server } from '../../postgres/sql/superuser-session';
+import type { ServerEndpoint } from '../../postgres/sql/superuser-session';
 import type { Proposal } from './advice';
 import { isEntryExpired, isSameIndex, judgeIndexTrial, OVER_BUDGET, type TrialMeasurement } from './decisions';
 import { describeErrorSafely } from './errors';
@@ -35,7 +35,7 @@ export class IndexBuilder {
 
   /** @param signal aborts when this instance stops being the primary. */
   constructor(
-    private readonly server: Server,
+    private readonly server: ServerEndpoint,
     private readonly session: Session,
     private readonly signal: AbortSignal,
     private readonly recordEvent: (reason: AdvisorEvent, message: string) => void,

@@ -1,6 +1,6 @@
 import { MAX_ADVICE } from '../../../lib/api/v1/cluster/advisor';
 import type { AdvisorReport } from '../../../lib/api/wire/advisor';
-import { type Server, visit } from '../../postgres/sql/superuser-session';
+import { type ServerEndpoint, withSuperuserSession } from '../../postgres/sql/superuser-session';
 import { IS_USER_DATABASE } from './statement-stats';
 
 type UnusedIndex = NonNullable<AdvisorReport['unused']>[number];
@@ -65,18 +65,20 @@ export class ExistingIndexes {
    */
   private firstSeen: Map<string, number> | undefined;
 
-  constructor(private readonly server: Server) {}
+  constructor(private readonly server: ServerEndpoint) {}
 
   async findUnneeded(
     unusedAfterMs: number,
     signal: AbortSignal,
   ): Promise<{ unused: UnusedIndex[]; duplicates: DuplicateIndex[] }> {
     const query = `select datname as name from pg_database where ${IS_USER_DATABASE} order by oid limit ${MAX_DATABASES}`;
-    const databases = await visit(this.server, 'postgres', (session) => session.query<{ name: string }>(query, signal));
+    const databases = await withSuperuserSession(this.server, 'postgres', (session) =>
+      session.query<{ name: string }>(query, signal),
+    );
     const unscanned: (UnusedIndex & { countedMs: number })[] = [];
     const duplicates: DuplicateIndex[] = [];
     for (const { name } of databases) {
-      await visit(this.server, name, async (session) => {
+      await withSuperuserSession(this.server, name, async (session) => {
         unscanned.push(...(await session.query<UnusedIndex & { countedMs: number }>(UNSCANNED, signal)));
         duplicates.push(...(await session.query<DuplicateIndex>(DUPLICATES, signal)));
       });

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { parseStored } from '../../../lib/api/schema/stored-format';
 import type { Session } from '../../postgres/sql/session';
-import { Refusal } from '../../postgres/sql/superuser-session';
+import { RefusalError } from '../../postgres/sql/superuser-session';
 
 const countersSchema = z.array(
   z.object({ role: z.string(), queryId: z.string(), calls: z.number(), totalMs: z.number() }),
@@ -69,7 +69,7 @@ export class IndexEntryTable {
   private async exists(signal: AbortSignal): Promise<boolean> {
     const [state] = await this.session.query<{ present: boolean; guarded: boolean }>(TABLE_STATE, signal);
     if (state?.guarded === false) {
-      throw new Refusal("The schema howdah in the database postgres is not the superuser's alone. Rename it.");
+      throw new RefusalError("The schema howdah in the database postgres is not the superuser's alone. Rename it.");
     }
     return state?.present ?? false;
   }

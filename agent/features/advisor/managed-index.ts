@@ -1,6 +1,10 @@
 import { escapeIdentifier as quoted, escapeLiteral as literal } from 'pg';
 import type { Session } from '../../postgres/sql/session';
-import { refusePlantedTriggers, type Server, visit } from '../../postgres/sql/superuser-session';
+import {
+  refuseUnsafeEventTriggers,
+  type ServerEndpoint,
+  withSuperuserSession,
+} from '../../postgres/sql/superuser-session';
 import type { Proposal } from './advice';
 import { fitsEveryRow, hasCoveringIndex } from './candidates';
 import type { IndexEntry } from './index-entries';
@@ -60,7 +64,7 @@ export function buildIndexName(table: string, columns: readonly string[], suffix
 
 /** Finds the indexes of an entry that exist and still belong to the advisor. */
 export function findParts(
-  server: Server,
+  server: ServerEndpoint,
   { database, parts, state }: IndexEntry,
   signal: AbortSignal,
 ): Promise<FoundPart[]> {
@@ -74,7 +78,11 @@ export function findParts(
  * Whether a proposal can still be built. It may be hours old, and somebody may since have built the index, widened a
  * column or dropped the table.
  */
-export async function isStillApplicable(server: Server, proposal: Proposal, signal: AbortSignal): Promise<boolean> {
+export async function isStillApplicable(
+  server: ServerEndpoint,
+  proposal: Proposal,
+  signal: AbortSignal,
+): Promise<boolean> {
   const { database, targets, columns } = proposal;
   const [table] = await readFromDatabase(server, database, (session) => readTables(session, targets, signal));
   if (!table || !fitsEveryRow({ table, columns })) return false;
@@ -87,12 +95,12 @@ export async function isStillApplicable(server: Server, proposal: Proposal, sign
 
 /** Returns no rows if the database has been dropped. */
 async function readFromDatabase<Row>(
-  server: Server,
+  server: ServerEndpoint,
   database: string,
   read: (session: Session) => Promise<Row[]>,
 ): Promise<Row[]> {
   try {
-    return await visit(server, database, read);
+    return await withSuperuserSession(server, database, read);
   } catch (error) {
     if ((error as { code?: string }).code === NO_SUCH_DATABASE) return [];
     throw error;
@@ -100,7 +108,12 @@ async function readFromDatabase<Row>(
 }
 
 /** Builds one index. Its keys are plain columns, so the build calls no function that an ordinary role has written. */
-export function buildPart(server: Server, entry: IndexEntry, part: IndexPart, signal: AbortSignal): Promise<void> {
+export function buildPart(
+  server: ServerEndpoint,
+  entry: IndexEntry,
+  part: IndexPart,
+  signal: AbortSignal,
+): Promise<void> {
   const target = `${quoted(part.schema)}.${quoted(part.table)} (${entry.columns.map(quoted).join(', ')})`;
   const sql = `create index concurrently ${quoted(part.name)} on ${target}`;
   return withEntrySession(server, entry, signal, (session) => session.query(sql, signal));
@@ -110,7 +123,12 @@ export function buildPart(server: Server, entry: IndexEntry, part: IndexPart, si
  * Drops one index. DROP INDEX takes a name, and that name can pass to another index while the drop waits for a lock. So
  * the index is first given a name that nobody uses, in a transaction that commits only if the right index was renamed.
  */
-export function dropPart(server: Server, entry: IndexEntry, part: FoundPart, signal: AbortSignal): Promise<void> {
+export function dropPart(
+  server: ServerEndpoint,
+  entry: IndexEntry,
+  part: FoundPart,
+  signal: AbortSignal,
+): Promise<void> {
   const droppingName = `${DROPPING_PREFIX}${part.oid}`;
   const qualify = (name: string): string => `${quoted(part.schema)}.${quoted(name)}`;
   return withEntrySession(server, entry, signal, async (session) => {
@@ -131,24 +149,24 @@ export async function isBlockingOthers(session: Session, entry: IndexEntry, sign
 }
 
 /** Terminates the sessions that an earlier agent or an earlier call left running for this entry, and waits for them. */
-export async function terminateSessions(server: Server, entry: IndexEntry, signal: AbortSignal): Promise<void> {
+export async function terminateSessions(server: ServerEndpoint, entry: IndexEntry, signal: AbortSignal): Promise<void> {
   const query = {
     text: `select pg_terminate_backend(pid) from (${ENTRY_SESSIONS}) workers`,
     values: [getApplicationName(entry)],
   };
-  await visit(server, 'postgres', async (session) => {
+  await withSuperuserSession(server, 'postgres', async (session) => {
     while ((await session.query(query, signal)).length > 0) await session.query('select pg_sleep(0.1)', signal);
   });
 }
 
 function withEntrySession(
-  server: Server,
+  server: ServerEndpoint,
   entry: IndexEntry,
   signal: AbortSignal,
   work: (session: Session) => Promise<unknown>,
 ): Promise<void> {
-  return visit(server, entry.database, async (session) => {
-    await refusePlantedTriggers(session, signal);
+  return withSuperuserSession(server, entry.database, async (session) => {
+    await refuseUnsafeEventTriggers(session, signal);
     // Without parallel workers, a build takes at most one core from the application.
     const settings = `set lock_timeout = '${LOCK_TIMEOUT}'; set max_parallel_maintenance_workers = 0`;
     await session.query(`${settings}; set application_name = ${literal(getApplicationName(entry))}`, signal);

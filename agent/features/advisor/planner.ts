@@ -7,7 +7,12 @@ import {
   type QueryResultRow,
 } from 'pg';
 import { SUPERUSER } from '../../postgres/config/settings';
-import { guestOptions, refusePlantedTriggers, type Server, visit } from '../../postgres/sql/superuser-session';
+import {
+  buildUserDatabaseOptions,
+  refuseUnsafeEventTriggers,
+  type ServerEndpoint,
+  withSuperuserSession,
+} from '../../postgres/sql/superuser-session';
 import { HAS_HYPOPG } from './advice';
 import { flattenPlan, type PlanNode } from './plan-scans';
 
@@ -102,16 +107,16 @@ export class Planner {
   private roles: readonly string[] = [];
 
   private constructor(
-    private readonly server: Server,
+    private readonly server: ServerEndpoint,
     private readonly client: Client,
     private readonly pid: number,
     private readonly hasHypopg: boolean,
   ) {}
 
-  static async connect(server: Server, database: string, signal: AbortSignal): Promise<Planner> {
-    await visit(server, database, (session) => refusePlantedTriggers(session, signal));
+  static async connect(server: ServerEndpoint, database: string, signal: AbortSignal): Promise<Planner> {
+    await withSuperuserSession(server, database, (session) => refuseUnsafeEventTriggers(session, signal));
     const settings = Object.entries(SETTINGS).map(([name, value]) => `-c ${name}=${value}`);
-    const options = [guestOptions(server.major), ...settings].join(' ');
+    const options = [buildUserDatabaseOptions(server.major), ...settings].join(' ');
     const identity = { user: SUPERUSER, application_name: 'howdah-agent' };
     const client = new Client({ ...identity, ...server.address(), database, options });
     // A connection error also fails the running query, which reports it.
@@ -206,7 +211,7 @@ export class Planner {
   }
 
   private async terminate(): Promise<void> {
-    await visit(this.server, 'postgres', (session) =>
+    await withSuperuserSession(this.server, 'postgres', (session) =>
       session.query(`select pg_terminate_backend(${this.pid})`, AbortSignal.timeout(PLAN_LIMIT_MS)),
     ).catch(() => this.client.connection.stream.destroy());
   }

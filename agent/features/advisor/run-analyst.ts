@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import path from 'node:path';
-import { programEnvironment } from '../../postgres/server/programs';
+import { buildProgramEnvironment } from '../../postgres/server/programs';
 import { type Advice, type AnalysisRequest, GRACE_MS } from './advice';
 
 /** The analyst's heap is kept small, since it shares the pod's memory limit with PostgreSQL. */
@@ -9,7 +9,12 @@ const NODE_OPTIONS = ['--max-old-space-size=128', '--max-semi-space-size=2'];
 /** Runs one analysis in a child process. */
 export function runAnalyst(request: AnalysisRequest, signal: AbortSignal): Promise<Advice> {
   const args = [...NODE_OPTIONS, path.join(__dirname, 'analyst.js'), JSON.stringify(request)];
-  const options = { signal, env: programEnvironment(), timeout: request.limitMs + 2 * GRACE_MS, maxBuffer: 2 ** 23 };
+  const options = {
+    signal,
+    env: buildProgramEnvironment(),
+    timeout: request.limitMs + 2 * GRACE_MS,
+    maxBuffer: 2 ** 23,
+  };
   return new Promise<string>((resolve, reject) => {
     // `node` is looked up by name. The toolkit runs Node.js through its own loader, so `process.execPath` names the
     // loader.

@@ -1,7 +1,7 @@
 import { type BuiltIndex, MAX_ADVICE } from '../../../lib/api/v1/cluster/advisor';
 import type { AdvisorConfig, AdvisorReport } from '../../../lib/api/wire/advisor';
 import { Session } from '../../postgres/sql/session';
-import { guestOptions, type Server } from '../../postgres/sql/superuser-session';
+import { buildUserDatabaseOptions, type ServerEndpoint } from '../../postgres/sql/superuser-session';
 import { type Advice, type AnalysisRequest, HAS_HYPOPG, type Proposal } from './advice';
 import { type AdvisorEvent, IndexBuilder } from './builder';
 import {
@@ -19,7 +19,7 @@ import { isStillApplicable } from './managed-index';
 import { StatementStats } from './statement-stats';
 
 export interface AdvisorDependencies {
-  readonly server: Server;
+  readonly server: ServerEndpoint;
   config(): AdvisorConfig | undefined;
   paused(): boolean;
   /** The latest request of `howdah advise --refresh`. */
@@ -66,7 +66,10 @@ export class AdvisorSession {
     private readonly signal: AbortSignal,
   ) {
     // In data that came from another server, even the database postgres may hold a role's code.
-    this.session = new Session(() => ({ ...deps.server.address(), options: guestOptions(deps.server.major) }));
+    this.session = new Session(() => ({
+      ...deps.server.address(),
+      options: buildUserDatabaseOptions(deps.server.major),
+    }));
     this.builder = new IndexBuilder(deps.server, this.session, signal, (reason, message) =>
       deps.event(reason, message),
     );

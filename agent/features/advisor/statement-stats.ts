@@ -1,7 +1,7 @@
 import { escapeIdentifier as quoted } from 'pg';
 import { ensureExtension } from '../../postgres/sql/extensions';
 import type { Session } from '../../postgres/sql/session';
-import { Refusal, refusePlantedTriggers } from '../../postgres/sql/superuser-session';
+import { RefusalError, refuseUnsafeEventTriggers } from '../../postgres/sql/superuser-session';
 
 /** What pg_stat_statements has counted for one statement of one role. */
 export interface StatementCounter {
@@ -28,10 +28,10 @@ export class StatementStats {
   ) {}
 
   static async open(session: Session, signal: AbortSignal): Promise<StatementStats> {
-    await refusePlantedTriggers(session, signal);
+    await refuseUnsafeEventTriggers(session, signal);
     const { schema, bySuperuser } = await ensureExtension(session, 'pg_stat_statements', signal);
     if (!bySuperuser) {
-      throw new Refusal('pg_stat_statements in the database postgres belongs to an ordinary role. Drop it there.');
+      throw new RefusalError('pg_stat_statements in the database postgres belongs to an ordinary role. Drop it there.');
     }
     return new StatementStats(session, quoted(schema));
   }

@@ -1,7 +1,7 @@
 import type { AuditReport } from '../../../lib/api/wire/audit';
-import { splitRow } from '../../postgres/logs/csv';
+import { parseCsvRow } from '../../postgres/logs/csv';
 import type { ServerRecord } from '../../postgres/logs/record';
-import { redact, splitStatement } from '../../postgres/logs/redact';
+import { redactRecord, splitStatement } from '../../postgres/logs/redact';
 
 type SessionFields = Pick<ServerRecord, 'user' | 'dbname' | 'remote_host' | 'application_name' | 'session_id' | 'txid'>;
 
@@ -37,10 +37,10 @@ export function toAuditRecord(record: ServerRecord, method: AuditReport['method'
   const { user, dbname, remote_host, application_name, session_id, txid, message, state_code, func_name = '' } = record;
   const session = { user, dbname, remote_host, application_name, session_id, txid };
   const redactStatement = (statement: string | undefined): string | undefined =>
-    redact({ ...record, message: '', statement }).statement;
+    redactRecord({ ...record, message: '', statement }).statement;
 
   if (isFromPgaudit(record)) {
-    const [, , , kind, command, object_type, object_name, statement] = splitRow(message).map(
+    const [, , , kind, command, object_type, object_name, statement] = parseCsvRow(message).map(
       (part) => part || undefined,
     );
     return {
@@ -62,7 +62,7 @@ export function toAuditRecord(record: ServerRecord, method: AuditReport['method'
     return { event: 'login', ...session, application_name: name };
   }
   if (/^(28|42501)/.test(state_code ?? '') && !RAISE_FUNCTIONS.test(func_name)) {
-    const { message: reason, statement } = redact(record);
+    const { message: reason, statement } = redactRecord(record);
     return { event: 'refusal', ...session, state_code, reason, statement };
   }
   return undefined;

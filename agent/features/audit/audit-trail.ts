@@ -3,7 +3,7 @@ import type { AuditConfig, AuditReport } from '../../../lib/api/wire/audit';
 import type { Instance } from '../../postgres/instance';
 import type { ServerRecord } from '../../postgres/logs/record';
 import type { Environment } from '../../runtime/environment';
-import { type Log, unfilteredLog } from '../../runtime/log';
+import { createUnfilteredLog, type Log } from '../../runtime/log';
 import { type AuditRecord, divertAuditRecord } from './audit-record';
 import { describeAudit, getAuditMethod } from './parameters';
 import { SyslogSender } from './syslog';
@@ -31,7 +31,7 @@ export class AuditTrail {
     private readonly environment: Environment,
     log: Log,
   ) {
-    this.log = unfilteredLog(log);
+    this.log = createUnfilteredLog(log);
   }
 
   get delivering(): boolean {

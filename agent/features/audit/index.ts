@@ -1,10 +1,10 @@
-import type { Families } from '../../runtime/metrics';
+import type { MetricFamilies } from '../../runtime/metrics';
 import type { AgentFeature } from '../../supervisor/feature';
 import { AuditTrail } from './audit-trail';
 import { buildAuditParameters } from './parameters';
 
 /** @param audit is `undefined` while the audit log is off. */
-export function buildAuditMetrics(audit: AuditTrail | undefined): Families {
+export function buildAuditMetrics(audit: AuditTrail | undefined): MetricFamilies {
   return {
     audit_records_total: ['Audit records that this agent has made.', audit?.tally.records],
     audit_undelivered_records_total: ['Those that went to standard output in place of syslog.', audit?.tally.dropped],

@@ -54,7 +54,7 @@ export class LoadMeter {
     const identity = { format: 1, instance: this.name } as const;
     const instance = this.getInstance();
     if (!instance?.server.running || !instance.server.ready) return identity;
-    const session = instance.newSession();
+    const session = instance.createSession();
     const signal = AbortSignal.timeout(TIMEOUT_MS);
     try {
       // The server needs its own timeout, since it would not notice that its client has given up.

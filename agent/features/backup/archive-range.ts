@@ -1,11 +1,11 @@
 import type { Quorum } from '../../../lib/api/wire/record';
-import { segmentStart } from '../../postgres/wal/lsn';
-import { floorToSegment, getSegmentNameAt, timelineOf, type WalLayout } from '../../store/wal-segments';
+import { parseSegmentStart } from '../../postgres/wal/lsn';
+import { floorToSegment, getSegmentNameAt, parseSegmentTimeline, type WalLayout } from '../../store/wal-segments';
 
 /** Returns the start LSNs, in rising order, of the files that are segments on this timeline history. */
 function listSegmentStarts(names: readonly string[], layout: WalLayout): number[] {
   const starts = names.flatMap((name) => {
-    const start = segmentStart(name, layout.segmentBytes);
+    const start = parseSegmentStart(name, layout.segmentBytes);
     return start !== undefined && getSegmentNameAt(start, layout) === name ? [start] : [];
   });
   return starts.sort((a, b) => a - b);
@@ -16,8 +16,8 @@ function listSegmentStarts(names: readonly string[], layout: WalLayout): number[
  * `undefined` if `last` is not on this timeline history.
  */
 function findResumeLsn(last: string, { history, segmentBytes }: WalLayout): number | undefined {
-  const index = history.findIndex(({ timeline }) => timeline === timelineOf(last));
-  const start = segmentStart(last, segmentBytes);
+  const index = history.findIndex(({ timeline }) => timeline === parseSegmentTimeline(last));
+  const start = parseSegmentStart(last, segmentBytes);
   if (index < 0 || start === undefined) return undefined;
   const fork = history[index + 1]?.fork;
   return Math.min(start + segmentBytes, fork === undefined ? Infinity : floorToSegment(fork, segmentBytes));

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { TimelineFork } from '../../../lib/api/wire/record';
-import { hex8 } from '../../postgres/wal/lsn';
-import { knownTimelines } from '../../postgres/wal/timelines';
+import { formatHex8 } from '../../postgres/wal/lsn';
+import { listKnownTimelines } from '../../postgres/wal/timelines';
 import { type Backup, listUsableBackups, type RepositoryContents } from '../../store/catalog';
 import type { Destination } from '../../store/destination';
 import { StoreError } from '../../store/errors';
@@ -166,7 +166,7 @@ export class Archive {
     const all: RepositoryContents[] = [];
     for (const repository of repositories) {
       try {
-        all.push(await destination.contents(repository, this.signal));
+        all.push(await destination.readContents(repository, this.signal));
       } catch (error) {
         if (repository === repositories.at(-1)) throw error;
         this.skipUnreadable(repository, error);
@@ -194,7 +194,7 @@ export class Archive {
       Date.now(),
     );
     await destination.run([repository], [...source.serverOptions, '--io-timeout=15', 'stanza-create'], { signal });
-    return destination.contents(repository, signal);
+    return destination.readContents(repository, signal);
   }
 
   /**
@@ -205,8 +205,8 @@ export class Archive {
     if (this.historySentTo.has(repository.name)) return;
     const newest = this.source.history.at(-1)?.timeline ?? 1;
     const stored = await destination.listFiles(repository, `archive/${STANZA}/${archiveId}`, this.signal);
-    for (const timeline of (await knownTimelines(this.source.walDir)).reverse()) {
-      const name = `${hex8(timeline)}.history`;
+    for (const timeline of (await listKnownTimelines(this.source.walDir)).reverse()) {
+      const name = `${formatHex8(timeline)}.history`;
       if (timeline <= newest && !stored.has(name)) await this.send(destination, repository, name);
     }
     this.historySentTo.add(repository.name);

@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { pause } from '../../../kube/retry';
 import type { BackupCondition } from '../../../lib/api/wire/backup';
 import type { Session } from '../../postgres/sql/session';
-import { releaseFiles, waitingFiles } from '../../postgres/wal/archive-status';
-import { segmentStart } from '../../postgres/wal/lsn';
+import { listReadyFiles, markFilesDone } from '../../postgres/wal/archive-status';
+import { parseSegmentStart } from '../../postgres/wal/lsn';
 import { getSegmentNameAt, MAX_PARALLEL_UPLOADS } from '../../store/wal-segments';
 import { type ArchiveContext, buildFailureCondition, isShuttingDown } from './archive-context';
 import { findArchiveStart } from './archive-range';
@@ -52,7 +52,7 @@ export class Archiver {
   private requestedUntil = 0;
 
   constructor(private readonly context: ArchiveContext) {
-    this.session = context.instance.newSession();
+    this.session = context.instance.createSession();
   }
 
   /** Whether archiving has begun, so that a backup which starts now will find its WAL in the store. */
@@ -140,7 +140,7 @@ export class Archiver {
     const last = view.targets.find(({ lastSegment }) => lastSegment)?.lastSegment;
     const { currentLsn } = this.context.getLsns();
     if (currentLsn === 0) throw new Error('PostgreSQL does not answer.');
-    const [present, waiting] = await Promise.all([readdir(instance.walDir), waitingFiles(instance.walDir)]);
+    const [present, waiting] = await Promise.all([readdir(instance.walDir), listReadyFiles(instance.walDir)]);
     const { from, gap } = findArchiveStart(last, { present, waiting, currentLsn }, layout);
     if (gap) {
       // A repository without a backup makes a full backup due, also on the next primary if this primary is lost.
@@ -182,11 +182,11 @@ export class Archiver {
   private async releaseArchived(cursor: number): Promise<void> {
     const { instance, layout } = this.context;
     this.releasedAt = performance.now();
-    const releasable = (await waitingFiles(instance.walDir)).filter((name) => {
-      const start = segmentStart(name, layout.segmentBytes);
+    const releasable = (await listReadyFiles(instance.walDir)).filter((name) => {
+      const start = parseSegmentStart(name, layout.segmentBytes);
       return start === undefined || start < cursor || getSegmentNameAt(start, layout) !== name;
     });
-    await releaseFiles(instance.walDir, releasable);
+    await markFilesDone(instance.walDir, releasable);
   }
 
   /** Uploads the complete segments that enough standbys have flushed, and returns whether there were any. */

@@ -3,14 +3,14 @@ import { pause } from '../../../kube/retry';
 import { nextCronTime } from '../../../lib/api/derive/cron';
 import type { BackupConfig, BackupReport } from '../../../lib/api/wire/backup';
 import { getServingPrimary } from '../../../lib/api/wire/record';
-import { recordOf } from '../../failover/protocol/record';
+import { findRecord } from '../../failover/protocol/record';
 import type { State } from '../../failover/protocol/state';
-import { senderName } from '../../failover/protocol/wal';
+import { formatSenderName } from '../../failover/protocol/wal';
 import { SUPERUSER } from '../../postgres/config/settings';
-import { newestHistory } from '../../postgres/wal/timelines';
+import { readNewestHistory } from '../../postgres/wal/timelines';
 import { withTimeout } from '../../runtime/cancellable';
-import { sparingWarner } from '../../runtime/log';
-import { isoTime, summarizeBackup } from '../../store/catalog';
+import { createThrottledWarn } from '../../runtime/log';
+import { formatIsoTime, summarizeBackup } from '../../store/catalog';
 import { Destination } from '../../store/destination';
 import { fingerprint } from '../../store/repository';
 import { SecretWatch } from '../../store/secret-watch';
@@ -50,9 +50,9 @@ export class BackupManager {
   activeKey(): string {
     const config = this.deps.getConfig().backup;
     if (!config) return 'off';
-    const { stored, duty, me } = this.deps.failover.state;
-    const record = recordOf(stored);
-    if (duty.kind !== 'leading' || !record || getServingPrimary(record) !== me.id) return 'standby';
+    const { stored, role, me } = this.deps.failover.state;
+    const record = findRecord(stored);
+    if (role.kind !== 'leading' || !record || getServingPrimary(record) !== me.id) return 'standby';
     return [record.term, stored?.uid, config.owner, config.store.destination, config.store.endpoint].join(' ');
   }
 
@@ -98,7 +98,7 @@ export class BackupManager {
   }
 
   private async poll(key: string, signal: AbortSignal): Promise<void> {
-    const warn = sparingWarner(this.deps.log);
+    const warn = createThrottledWarn(this.deps.log);
     while (!signal.aborted) {
       // A session that is about to be aborted must not get the next destination, whose contents it has not checked.
       if (this.activeKey() === key) this.applyConfig(this.deps.getConfig().backup);
@@ -110,9 +110,9 @@ export class BackupManager {
   }
 
   private async releaseWalIfDue(signal: AbortSignal): Promise<void> {
-    const { stored, duty } = this.deps.failover.state;
-    const record = recordOf(stored);
-    if (!record || duty.kind !== 'following' || performance.now() - this.releasedAt < RELEASE_INTERVAL_MS) return;
+    const { stored, role } = this.deps.failover.state;
+    const record = findRecord(stored);
+    if (!record || role.kind !== 'following' || performance.now() - this.releasedAt < RELEASE_INTERVAL_MS) return;
     this.releasedAt = performance.now();
     await withTimeout(signal, RELEASE_INTERVAL_MS, (limit) => releaseArchivedWal(this.deps.instance, record, limit));
   }
@@ -123,7 +123,7 @@ export class BackupManager {
     this.config = config;
     const listSecretNames = (backup?: BackupConfig): string[] =>
       backup ? [backup.store.credentialsSecret, backup.keySecret] : [];
-    this.secrets.forget(listSecretNames(previous).filter((name) => !listSecretNames(config).includes(name)));
+    this.secrets.unwatch(listSecretNames(previous).filter((name) => !listSecretNames(config).includes(name)));
     const serializeAccess = (backup?: BackupConfig): string =>
       JSON.stringify([backup?.store, backup?.keySecret, backup?.encrypted, backup?.keyRotationMs]);
     if (serializeAccess(previous) !== serializeAccess(config)) this.session?.archiver.requestRefresh();
@@ -139,9 +139,9 @@ export class BackupManager {
     const recordEvent = deps.events.createRecorder<BackupEvent>(['BackupFailed', 'DamagedPages', 'WalGap']);
     const { dataDir, walDir, segmentBytes, server, configuration } = instance;
     const { socketDir } = configuration.placement;
-    const history = await newestHistory(walDir);
+    const history = await readNewestHistory(walDir);
     const config = (): BackupConfig => this.config ?? initialConfig;
-    const { systemId, formerSystemIds } = recordOf(stored) ?? {};
+    const { systemId, formerSystemIds } = findRecord(stored) ?? {};
     const archive = new Archive(
       {
         owner: fingerprint(initialConfig.owner),
@@ -158,7 +158,10 @@ export class BackupManager {
           `--pg1-user=${SUPERUSER}`,
         ],
         destination: async () =>
-          new Destination(await secrets.access(config().store, config().keySecret), path.join(socketDir, 'backup')),
+          new Destination(
+            await secrets.readStoreAccess(config().store, config().keySecret),
+            path.join(socketDir, 'backup'),
+          ),
         keyPolicy: config,
         onRepositorySkipped: ({ name }, { message }) =>
           log.warn({ repository: name }, `Its backups do not count. ${message}`),
@@ -177,7 +180,7 @@ export class BackupManager {
       config,
       layout: { history, segmentBytes },
       signal,
-      getLsns: () => getLsns(deps.failover.state, recordOf(stored)?.term),
+      getLsns: () => getLsns(deps.failover.state, findRecord(stored)?.term),
       recordEvent,
     };
     const archiver = new Archiver(context);
@@ -187,12 +190,12 @@ export class BackupManager {
 }
 
 /** Both LSNs are 0 once the term is over or while the server does not answer, so that nothing is archived then. */
-function getLsns({ stored, probe, duty }: State, term: number | undefined): ReturnType<ArchiveContext['getLsns']> {
-  const record = recordOf(stored);
-  if (!record || record.term !== term || duty.kind !== 'leading') return { currentLsn: 0, replicatedLsn: 0 };
+function getLsns({ stored, probe, role }: State, term: number | undefined): ReturnType<ArchiveContext['getLsns']> {
+  const record = findRecord(stored);
+  if (!record || record.term !== term || role.kind !== 'leading') return { currentLsn: 0, replicatedLsn: 0 };
   if (probe.kind !== 'primary') return { currentLsn: 0, replicatedLsn: 0 };
   const getFlushedLsn = (id: string): number =>
-    probe.senders.find(({ name }) => name === senderName(id, record.term))?.flushed ?? 0;
+    probe.senders.find(({ name }) => name === formatSenderName(id, record.term))?.flushed ?? 0;
   return { currentLsn: probe.position, replicatedLsn: getReplicatedLsn(probe.position, record.quorum, getFlushedLsn) };
 }
 
@@ -213,12 +216,12 @@ function buildBackupFacts(
   const isWalContinuous =
     last && archivedUntil !== undefined && targets.some(({ repository }) => repository.name === last.repository.name);
   return {
-    earliestRecoverableTime: first && isoTime(first.finishedAt),
-    latestRecoverableTime: isWalContinuous ? isoTime(Math.max(archivedUntil, last.finishedAt)) : undefined,
+    earliestRecoverableTime: first && formatIsoTime(first.finishedAt),
+    latestRecoverableTime: isWalContinuous ? formatIsoTime(Math.max(archivedUntil, last.finishedAt)) : undefined,
     count: usable.length,
     last: last && summarizeBackup(last),
-    nextAt: nextAt === undefined ? undefined : isoTime(nextAt),
-    keyCreatedAt: current.repository.encrypted ? isoTime(current.repository.createdAt) : undefined,
+    nextAt: nextAt === undefined ? undefined : formatIsoTime(nextAt),
+    keyCreatedAt: current.repository.encrypted ? formatIsoTime(current.repository.createdAt) : undefined,
     archiveKeySecret: keySecret,
   };
 }

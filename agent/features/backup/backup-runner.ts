@@ -5,8 +5,8 @@ import { getErrorMessage } from '../../../kube/errors';
 import { pause } from '../../../kube/retry';
 import type { BackupStatus } from '../../../lib/api/v1/cluster/backup';
 import type { BackupCondition, BackupReport, RequestedBackup } from '../../../lib/api/wire/backup';
-import { maintenanceOptions } from '../../postgres/sql/session';
-import { type Backup, isoTime, summarizeBackup } from '../../store/catalog';
+import { buildMaintenanceOptions } from '../../postgres/sql/session';
+import { type Backup, formatIsoTime, summarizeBackup } from '../../store/catalog';
 import type { ArchiveView } from './archive';
 import { type ArchiveContext, buildFailureCondition, isShuttingDown } from './archive-context';
 import type { Archiver } from './archiver';
@@ -144,7 +144,7 @@ export class BackupRunner {
   private async takeBackup({ current }: ArchiveView, { full, cause, request }: DueBackup): Promise<Backup> {
     const { archive, instance } = this.context;
     const kind = full ? 'full' : 'incremental';
-    const started = { type: full ? 'Full' : 'Incremental', startedAt: isoTime(Date.now()) } as const;
+    const started = { type: full ? 'Full' : 'Incremental', startedAt: formatIsoTime(Date.now()) } as const;
     const onProgress = (percent: number): void => void (this.progress = { ...started, percent });
     onProgress(0);
     this.context.recordEvent('BackupStarted', `Taking ${full ? 'a' : 'an'} ${kind} backup, since ${cause}.`);
@@ -152,7 +152,7 @@ export class BackupRunner {
     const args = [`--type=${full ? 'full' : 'incr'}`, `--process-max=${WORKERS}`];
     if (request) args.push(`--annotation=request=${request.uid}`);
     // pgBackRest's session is idle while files are copied, and a timeout in the spec's parameters must not end it.
-    const env = { PGOPTIONS: maintenanceOptions(instance.configuration.major) };
+    const env = { PGOPTIONS: buildMaintenanceOptions(instance.configuration.major) };
     await this.checkpointIfTimelineIsStale();
     await archive.backUp(current.repository, args, { onProgress, env });
     await this.archiver.waitUntilArchived(Math.floor(Date.now() / 1000 + 1) * 1000);
@@ -175,7 +175,7 @@ export class BackupRunner {
   /** pgBackRest requires the current timeline in the control file, and only a checkpoint writes it there. */
   private async checkpointIfTimelineIsStale(): Promise<void> {
     const { instance, layout, signal } = this.context;
-    const session = instance.newSession();
+    const session = instance.createSession();
     try {
       const query = 'select timeline_id as timeline from pg_control_checkpoint()';
       const { timeline } = await session.row<{ timeline: number }>(query, signal);

@@ -1,15 +1,15 @@
 import type { BackupConfig } from '../../../lib/api/wire/backup';
-import { epochSeconds, type Families } from '../../runtime/metrics';
+import { type MetricFamilies, toEpochSeconds } from '../../runtime/metrics';
 import type { BackupManager } from './backup-manager';
 
 export type BackupSource = Pick<BackupManager, 'report' | 'counters'>;
 
 /** Every instance reports the last verification and its own counters. Only the primary reports the other metrics. */
-export function buildBackupMetrics({ verification }: BackupConfig, manager: BackupSource): Families {
+export function buildBackupMetrics({ verification }: BackupConfig, manager: BackupSource): MetricFamilies {
   const { archiving, facts } = manager.report() ?? {};
   const { segments, archiveFailures, backupFailures } = manager.counters;
-  const started = epochSeconds(facts?.last?.startedAt);
-  const finished = epochSeconds(facts?.last?.finishedAt);
+  const started = toEpochSeconds(facts?.last?.startedAt);
+  const finished = toEpochSeconds(facts?.last?.finishedAt);
   const { earliestRecoverableTime: earliest, latestRecoverableTime: latest, nextAt } = facts ?? {};
   return {
     wal_archiving: ['1 while the primary can archive, else 0.', archiving?.ok],
@@ -20,12 +20,12 @@ export function buildBackupMetrics({ verification }: BackupConfig, manager: Back
     backup_last_timestamp_seconds: ['When the latest backup ended.', finished],
     backup_last_duration_seconds: ['How long it took.', started && finished && finished - started],
     backup_last_stored_bytes: ['What it added to the store.', facts?.last?.storedBytes],
-    backup_due_timestamp_seconds: ['When the next scheduled backup is due.', epochSeconds(nextAt)],
-    recoverable_earliest_timestamp_seconds: ['The earliest time that a restore can reach.', epochSeconds(earliest)],
-    recoverable_latest_timestamp_seconds: ['The latest time that a restore can reach.', epochSeconds(latest)],
+    backup_due_timestamp_seconds: ['When the next scheduled backup is due.', toEpochSeconds(nextAt)],
+    recoverable_earliest_timestamp_seconds: ['The earliest time that a restore can reach.', toEpochSeconds(earliest)],
+    recoverable_latest_timestamp_seconds: ['The latest time that a restore can reach.', toEpochSeconds(latest)],
     backup_verified: ['1 if the last verification passed, else 0.', verification?.passed],
-    backup_verification_timestamp_seconds: ['When it ended.', epochSeconds(verification?.finishedAt)],
+    backup_verification_timestamp_seconds: ['When it ended.', toEpochSeconds(verification?.finishedAt)],
     backup_verification_restore_seconds: ['How long its restore took.', verification?.restoreSeconds],
-    backup_verification_due_timestamp_seconds: ['When the next one is due.', epochSeconds(verification?.nextAt)],
+    backup_verification_due_timestamp_seconds: ['When the next one is due.', toEpochSeconds(verification?.nextAt)],
   };
 }

@@ -1,8 +1,8 @@
 import { type ClusterRecord, getServingPrimary } from '../../../lib/api/wire/record';
 import type { Instance } from '../../postgres/instance';
-import { withLeader } from '../../postgres/operations/rejoin';
-import { releaseFiles, waitingFiles } from '../../postgres/wal/archive-status';
-import { segmentStart } from '../../postgres/wal/lsn';
+import { withLeaderSession } from '../../postgres/operations/rejoin';
+import { listReadyFiles, markFilesDone } from '../../postgres/wal/archive-status';
+import { parseSegmentStart } from '../../postgres/wal/lsn';
 import { floorToSegment } from '../../store/wal-segments';
 
 const FLUSH_LSN_SQL = "select (pg_current_wal_flush_lsn() - '0/0')::float8 as lsn";
@@ -21,18 +21,18 @@ export async function releaseArchivedWal(
 ): Promise<void> {
   const { walDir, segmentBytes } = instance;
   const primary = record.members.find(({ id }) => id === getServingPrimary(record));
-  const waiting = await waitingFiles(walDir);
+  const waiting = await listReadyFiles(walDir);
   if (!primary || waiting.length === 0) return;
-  await withLeader(instance, primary, async (session) => {
+  await withLeaderSession(instance, primary, async (session) => {
     // The LSN is read first, because a segment is marked `.ready` before the flush LSN passes its end.
     const { lsn } = await session.row<{ lsn: number }>(FLUSH_LSN_SQL, signal);
     const [oldest] = await session.query<{ name: string }>(OLDEST_READY_SQL, signal);
     const archivedTo = Math.min(
       floorToSegment(lsn, segmentBytes),
-      segmentStart(oldest?.name ?? '', segmentBytes) ?? Infinity,
+      parseSegmentStart(oldest?.name ?? '', segmentBytes) ?? Infinity,
     );
     // Files other than segments are all released: PostgreSQL never removes history files, and the rest is never sent.
-    const archived = waiting.filter((name) => (segmentStart(name, segmentBytes) ?? -1) < archivedTo);
-    await releaseFiles(walDir, archived);
+    const archived = waiting.filter((name) => (parseSegmentStart(name, segmentBytes) ?? -1) < archivedTo);
+    await markFilesDone(walDir, archived);
   });
 }

@@ -3,7 +3,11 @@ import { escapeIdentifier } from 'pg';
 import { getErrorMessage } from '../../../kube/errors';
 import { type CollationReport, MAX_REPORTED_NAMES } from '../../../lib/api/wire/collations';
 import type { Session } from '../../postgres/sql/session';
-import { refusePlantedTriggers, type Server, visit } from '../../postgres/sql/superuser-session';
+import {
+  refuseUnsafeEventTriggers,
+  type ServerEndpoint,
+  withSuperuserSession,
+} from '../../postgres/sql/superuser-session';
 import { assessCollations, type CollationAssessment } from './assess';
 import { readCollations } from './catalog';
 import { readLibcVersion } from './libc';
@@ -23,11 +27,11 @@ type DatabaseAssessment = CollationAssessment & { readonly database: string };
  * @param warn is called when a write fails. The next check tries the write again.
  */
 export function checkCollations(
-  server: Server,
+  server: ServerEndpoint,
   warn: (message: string, error: unknown) => void,
   signal: AbortSignal,
 ): Promise<CollationReport | undefined> {
-  return visit(server, 'postgres', async (catalog) => {
+  return withSuperuserSession(server, 'postgres', async (catalog) => {
     const { standby, pid } = await catalog.row<{ standby: boolean; pid: number }>(SERVER, signal);
     const libc = await readLibcVersion(pid);
     const databases = await catalog.query<{ name: string; open: boolean }>(DATABASES, signal);
@@ -52,7 +56,7 @@ export function checkCollations(
     };
 
     for (const { name } of databases.filter(({ open }) => open)) {
-      await visit(server, name, (session) => checkDatabase(name, session)).catch((error: unknown) => {
+      await withSuperuserSession(server, name, (session) => checkDatabase(name, session)).catch((error: unknown) => {
         signal.throwIfAborted();
         if ((error as { code?: string }).code !== NO_SUCH_DATABASE) failures.push(`${name}: ${getErrorMessage(error)}`);
       });
@@ -83,7 +87,7 @@ async function refreshCatalogVersions(
     const { name, version, catalogVersion } = collation;
     // PostgreSQL refuses a change from or to no version.
     if (atRisk.length > 0 || version === null || catalogVersion === null || version === catalogVersion) continue;
-    await refusePlantedTriggers(session, signal);
+    await refuseUnsafeEventTriggers(session, signal);
     const statement =
       name === null
         ? `alter database ${escapeIdentifier(database)} refresh collation version`

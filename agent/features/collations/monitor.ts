@@ -1,8 +1,8 @@
 import type { CollationReport } from '../../../lib/api/wire/collations';
 import type { Instance } from '../../postgres/instance';
-import { liveServer } from '../../postgres/sql/superuser-session';
+import { getLiveEndpoint } from '../../postgres/sql/superuser-session';
 import { Sleeper, withTimeout } from '../../runtime/cancellable';
-import { sparingWarner } from '../../runtime/log';
+import { createThrottledWarn } from '../../runtime/log';
 import { checkCollations } from './check';
 
 /**
@@ -20,13 +20,13 @@ const CHECK_TIMEOUT_MS = 10 * 60_000;
 /** Checks the collations in the background: after each start and each promotion, and then from time to time. */
 export class CollationMonitor {
   report: CollationReport | undefined;
-  private readonly warn: ReturnType<typeof sparingWarner>;
+  private readonly warn: ReturnType<typeof createThrottledWarn>;
   private lastCheck: { startedAt: string; standby: boolean; nextAt: number } | undefined;
   private due: { startedAt: string; standby: boolean } | undefined;
   private readonly sleeper = new Sleeper();
 
   constructor(private readonly instance: Instance) {
-    this.warn = sparingWarner(instance.log);
+    this.warn = createThrottledWarn(instance.log);
   }
 
   /** Asks for a check if one is due for the server that runs now. */
@@ -54,7 +54,7 @@ export class CollationMonitor {
     const begunAt = performance.now();
     const getShortPauseMs = (): number => Math.max(AT_RISK_INTERVAL_MS, PAUSE_FACTOR * (performance.now() - begunAt));
     try {
-      this.report = await checkCollations(liveServer(this.instance), this.warn, signal);
+      this.report = await checkCollations(getLiveEndpoint(this.instance), this.warn, signal);
       const { count = 0, failures = [] } = this.report ?? {};
       return count + failures.length > 0 ? Math.min(getShortPauseMs(), INTERVAL_MS) : INTERVAL_MS;
     } catch (error) {

@@ -1,4 +1,4 @@
-import { ProgramError, run } from '../../postgres/server/programs';
+import { execProgram, ProgramError } from '../../postgres/server/programs';
 import type { Session } from '../../postgres/sql/session';
 
 const MIB = 2 ** 20;
@@ -65,7 +65,7 @@ export class SessionMemoryLimit {
   constructor(
     private readonly containerBytes: number,
     private readonly prlimit = (args: string[], signal: AbortSignal): Promise<unknown> =>
-      run('prlimit', args, { signal }),
+      execProgram('prlimit', args, { signal }),
   ) {}
 
   async apply(

@@ -1,4 +1,4 @@
-import type { Families } from '../../runtime/metrics';
+import type { MetricFamilies } from '../../runtime/metrics';
 
 export interface CollectorTiming {
   /** How long a scrape waits for the source. */
@@ -12,22 +12,22 @@ export interface CollectorTiming {
  * limit still runs, no other starts, so a hung disk blocks one thread and not all of them.
  */
 export class Collector {
-  private result: Promise<Families | undefined> | undefined;
+  private result: Promise<MetricFamilies | undefined> | undefined;
   private staleAt = 0;
 
   constructor(
-    private readonly read: (signal: AbortSignal) => Promise<Families>,
+    private readonly read: (signal: AbortSignal) => Promise<MetricFamilies>,
     private readonly timing: CollectorTiming,
     private readonly onError: (error: unknown) => void,
   ) {}
 
   /** Returns `undefined` if the source fails or is late. */
-  collect(): Promise<Families | undefined> {
+  collect(): Promise<MetricFamilies | undefined> {
     if (!this.result || performance.now() >= this.staleAt) this.result = this.startRead();
     return this.result;
   }
 
-  private startRead(): Promise<Families | undefined> {
+  private startRead(): Promise<MetricFamilies | undefined> {
     const { limitMs, reuseMs } = this.timing;
     const timeout = new AbortController();
     this.staleAt = Infinity;
@@ -36,7 +36,7 @@ export class Collector {
         timeout.abort(new Error(`No answer within ${limitMs} ms.`));
         resolve(undefined);
       }, limitMs);
-      const finish = (families: Families | undefined): void => {
+      const finish = (families: MetricFamilies | undefined): void => {
         const succeeded = families !== undefined && !timeout.signal.aborted;
         clearTimeout(timer);
         this.staleAt = performance.now() + (succeeded ? reuseMs : Math.min(reuseMs, 1000));
@@ -52,17 +52,17 @@ export class Collector {
 
 export interface CollectorResult {
   readonly name: string;
-  readonly families: Families | undefined;
+  readonly families: MetricFamilies | undefined;
 }
 
 /** Merges the metrics of all sources, and adds metrics that say which sources succeeded. */
-export function buildCollectorMetrics(results: readonly CollectorResult[]): Families {
+export function buildCollectorMetrics(results: readonly CollectorResult[]): MetricFamilies {
   return {
     postgresql_up: [
       "1 if PostgreSQL answered this scrape's query.",
       results.some(({ name, families }) => name === 'activity' && families),
     ],
-    ...results.reduce<Families>((all, { families }) => ({ ...all, ...families }), {}),
+    ...results.reduce<MetricFamilies>((all, { families }) => ({ ...all, ...families }), {}),
     collector_success: [
       '0 for a source of metrics that failed or was late.',
       results.map(({ name, families }) => [{ collector: name }, families !== undefined]),

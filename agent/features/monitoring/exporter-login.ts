@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import path from 'node:path';
 import { EXPORTER_PASSWORD_FILE, EXPORTER_ROLE } from '../../../lib/api/v1/cluster/monitoring';
-import { scramVerifier, verifies } from '../../postgres/sql/roles';
+import { buildScramVerifier, matchesScramVerifier } from '../../postgres/sql/roles';
 import type { Session } from '../../postgres/sql/session';
 import type { Credentials } from '../../runtime/credentials';
 import { replaceFile } from '../../runtime/files';
@@ -41,13 +41,13 @@ export class ExporterRole {
       return;
     }
     const pair = `${role?.verifier} ${password}`;
-    if (role?.usable && (pair === this.verified || verifies(role.verifier, password))) {
+    if (role?.usable && (pair === this.verified || matchesScramVerifier(role.verifier, password))) {
       this.verified = pair;
       return;
     }
     await run(
       `${role ? 'alter' : 'create'} role ${EXPORTER_ROLE} login inherit nosuperuser nocreatedb nocreaterole noreplication
-        nobypassrls connection limit 5 password '${scramVerifier(password)}'`,
+        nobypassrls connection limit 5 password '${buildScramVerifier(password)}'`,
       `alter role ${EXPORTER_ROLE} set statement_timeout = '5s'`,
       `alter role ${EXPORTER_ROLE} set default_transaction_read_only = on`,
       `grant pg_monitor to ${EXPORTER_ROLE}`,

@@ -1,10 +1,10 @@
 import { X509Certificate } from 'node:crypto';
 import { type InstanceReport, instanceReportSchema } from '../../../lib/api/wire/instance-report';
 import type { Credentials } from '../../runtime/credentials';
-import { epochSeconds, type Families } from '../../runtime/metrics';
+import { type MetricFamilies, toEpochSeconds } from '../../runtime/metrics';
 
 /** Builds the metrics that the agent knows without asking PostgreSQL. */
-export function buildInstanceMetrics(report: InstanceReport, standbyCluster: boolean): Families {
+export function buildInstanceMetrics(report: InstanceReport, standbyCluster: boolean): MetricFamilies {
   const { role, version } = report;
   const roles = instanceReportSchema.shape.role.options;
   return {
@@ -13,7 +13,7 @@ export function buildInstanceMetrics(report: InstanceReport, standbyCluster: boo
     instance_stuck: ['1 while it waits for something that may need a person.', report.stuck],
     election_term: ['The number of the latest election that it knows of.', report.term || undefined],
     postgresql_info: ['The version that last ran.', version ? [[{ version }, 1]] : undefined],
-    postgresql_start_timestamp_seconds: ['When PostgreSQL last started.', epochSeconds(report.startedAt)],
+    postgresql_start_timestamp_seconds: ['When PostgreSQL last started.', toEpochSeconds(report.startedAt)],
     settings_pending_restart: ['Settings that wait for a restart.', report.pendingRestart.length],
     wal_timeline: ['The timeline that it is on.', report.timeline],
     wal_position_bytes: ['The end of its WAL.', report.position],
@@ -25,7 +25,7 @@ export function buildInstanceMetrics(report: InstanceReport, standbyCluster: boo
   };
 }
 
-export function buildApiServerMetrics(reachable: boolean): Families {
+export function buildApiServerMetrics(reachable: boolean): MetricFamilies {
   return {
     api_server_reachable: ['0 while its agent cannot reach the API server, and so cannot fail over.', reachable],
   };
@@ -43,7 +43,7 @@ function parseValidityPeriods(pem: string): ValidityPeriod[] {
 }
 
 /** While a CA is being renewed there are two CA certificates, and the one that expires later counts. */
-export function buildCertificateMetrics({ server, tls }: Pick<Credentials, 'server' | 'tls'>): Families {
+export function buildCertificateMetrics({ server, tls }: Pick<Credentials, 'server' | 'tls'>): MetricFamilies {
   const found = Object.entries({
     server: parseValidityPeriods(server.cert)[0],
     peer: parseValidityPeriods(tls.cert)[0],
@@ -61,14 +61,14 @@ export function buildCertificateMetrics({ server, tls }: Pick<Credentials, 'serv
   };
 }
 
-export function buildLogMetrics(droppedLines: number): Families {
+export function buildLogMetrics(droppedLines: number): MetricFamilies {
   return {
     log_dropped_lines_total: ['Lines that standard output did not take in time.', droppedLines],
   };
 }
 
 /** @param unconfirmed is `undefined` until the agent has a server. */
-export function buildCommitMetrics(unconfirmed: number | undefined): Families {
+export function buildCommitMetrics(unconfirmed: number | undefined): MetricFamilies {
   return {
     commits_unconfirmed_total: ['Commits that succeeded after their wait for a standby was cancelled.', unconfirmed],
   };

@@ -1,6 +1,6 @@
 import type { Instance } from '../../postgres/instance';
-import { sparingWarner, unwritten } from '../../runtime/log';
-import type { Families } from '../../runtime/metrics';
+import { createThrottledWarn, droppedLog } from '../../runtime/log';
+import type { MetricFamilies } from '../../runtime/metrics';
 import type { PodContext } from '../../supervisor/feature';
 import { buildCollectorMetrics, Collector, type CollectorResult } from './collector';
 import {
@@ -26,31 +26,31 @@ export class MetricsScraper {
   constructor(private readonly context: PodContext) {}
 
   private createCollectors(instance: Instance): Collectors {
-    const warn = sparingWarner(this.context.log);
+    const warn = createThrottledWarn(this.context.log);
     const createCollector = (
       name: string,
-      read: (signal: AbortSignal) => Promise<Families>,
+      read: (signal: AbortSignal) => Promise<MetricFamilies>,
       reuseMs = REUSE_MS,
     ): Collector =>
       new Collector(read, { limitMs: TIMEOUT_MS, reuseMs }, (error) => warn(`Could not collect ${name}`, error));
-    const certificates = (): Families => buildCertificateMetrics(instance.configuration.credentials);
+    const certificates = (): MetricFamilies => buildCertificateMetrics(instance.configuration.credentials);
     return {
       volume: createCollector("the volume's metrics", () =>
         readVolumeMetrics({ ...instance, volumes: instance.volumes.all }, instance.configuration.config),
       ),
       certificates: createCollector("the certificates' metrics", () => Promise.resolve().then(certificates)),
       activity: createCollector("PostgreSQL's metrics", (signal) =>
-        readActivityMetrics(instance.newSession(), this.context.getReport().lagBytes, signal),
+        readActivityMetrics(instance.createSession(), this.context.getReport().lagBytes, signal),
       ),
       sizes: createCollector(
         "the databases' sizes",
-        (signal) => readSizeMetrics(instance.newSession(), signal),
+        (signal) => readSizeMetrics(instance.createSession(), signal),
         SIZES_REUSE_MS,
       ),
     };
   }
 
-  async collect(): Promise<Families> {
+  async collect(): Promise<MetricFamilies> {
     const instance = this.context.getInstance();
     const collectors = instance && (this.collectors ??= this.createCollectors(instance));
     const { activity, sizes, ...withoutServer } = collectors ?? {};
@@ -63,7 +63,7 @@ export class MetricsScraper {
       ...buildApiServerMetrics(this.context.isApiServerReachable()),
       ...buildCollectorMetrics(results),
       ...buildCommitMetrics(instance?.server.unconfirmedCommits),
-      ...buildLogMetrics(unwritten.lines),
+      ...buildLogMetrics(droppedLog.lines),
     };
   }
 }

@@ -1,6 +1,6 @@
 import type { QueryResultRow } from 'pg';
 import type { Session } from '../../postgres/sql/session';
-import type { Families, Values } from '../../runtime/metrics';
+import type { MetricFamilies, MetricValues } from '../../runtime/metrics';
 
 /** Only the oldest databases are listed, so that a role that may create databases cannot inflate a scrape. */
 const DATABASES =
@@ -81,7 +81,7 @@ export async function readActivityMetrics(
   session: Session,
   lagBytes: number | undefined,
   signal: AbortSignal,
-): Promise<Families> {
+): Promise<MetricFamilies> {
   const [row] = await queryAndClose<ActivityRow>(session, ACTIVITY, signal);
   if (!row) throw new Error('PostgreSQL returned no row.');
   const { standby, slots, databases } = row;
@@ -109,7 +109,7 @@ export async function readActivityMetrics(
   };
 }
 
-function countConnectionsByState(counts: Record<string, number>): Values {
+function countConnectionsByState(counts: Record<string, number>): MetricValues {
   const getStateLabel = (state: string): string =>
     Object.entries(STATES).find(([, states]) => states.includes(state))?.[0] ?? 'other';
   return [...Object.keys(STATES), 'other'].map((state) => [
@@ -118,9 +118,10 @@ function countConnectionsByState(counts: Record<string, number>): Values {
   ]);
 }
 
-function buildDatabaseMetrics(databases: readonly DatabaseRow[]): Families {
-  const perDatabase = (column: string): Values => databases.map((row) => [{ database: row.datname }, row[column]]);
-  const perDatabaseAndLabel = (label: string, columns: Record<string, string>): Values =>
+function buildDatabaseMetrics(databases: readonly DatabaseRow[]): MetricFamilies {
+  const perDatabase = (column: string): MetricValues =>
+    databases.map((row) => [{ database: row.datname }, row[column]]);
+  const perDatabaseAndLabel = (label: string, columns: Record<string, string>): MetricValues =>
     databases.flatMap((row) =>
       Object.entries(columns).map(
         ([value, column]) => [{ database: row.datname, [label]: value }, row[column]] as const,
@@ -145,7 +146,7 @@ function buildDatabaseMetrics(databases: readonly DatabaseRow[]): Families {
 }
 
 /** PostgreSQL examines every file for this, so call it seldom. */
-export async function readSizeMetrics(session: Session, signal: AbortSignal): Promise<Families> {
+export async function readSizeMetrics(session: Session, signal: AbortSignal): Promise<MetricFamilies> {
   const rows = await queryAndClose<{ datname: string; bytes: number | null }>(session, SIZES, signal);
   return {
     database_size_bytes: ['The size of a database.', rows.map((row) => [{ database: row.datname }, row.bytes])],

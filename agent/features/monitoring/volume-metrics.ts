@@ -2,10 +2,10 @@ import { readdir, stat, statfs } from 'node:fs/promises';
 import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
 import type { Instance } from '../../postgres/instance';
 import type { VolumeMount } from '../../postgres/volume/volume-list';
-import { markOf, waitingFiles } from '../../postgres/wal/archive-status';
-import { segmentStart } from '../../postgres/wal/lsn';
-import { unlessMissing } from '../../runtime/files';
-import type { Families } from '../../runtime/metrics';
+import { getReadyFilePath, listReadyFiles } from '../../postgres/wal/archive-status';
+import { parseSegmentStart } from '../../postgres/wal/lsn';
+import { ignoreMissing } from '../../runtime/files';
+import type { MetricFamilies } from '../../runtime/metrics';
 
 /**
  * Reads the volume's metrics from the file system and not through PostgreSQL, since a full disk matters most once it
@@ -14,13 +14,13 @@ import type { Families } from '../../runtime/metrics';
 export async function readVolumeMetrics(
   { volumes, walDir, segmentBytes }: Pick<Instance, 'walDir' | 'segmentBytes'> & { volumes: readonly VolumeMount[] },
   { backup }: Pick<InstanceConfig, 'backup'>,
-): Promise<Families> {
+): Promise<MetricFamilies> {
   const filterSegments = (names: string[]): string[] =>
-    names.filter((name) => segmentStart(name, segmentBytes) !== undefined);
+    names.filter((name) => parseSegmentStart(name, segmentBytes) !== undefined);
   const measured = await Promise.all(volumes.map(async (volume) => ({ ...volume, ...(await statfs(volume.root)) })));
-  const allSegments = filterSegments((await readdir(walDir).catch(unlessMissing)) ?? []);
-  const unarchived = filterSegments(await waitingFiles(walDir)).sort();
-  const oldest = unarchived[0] ? await stat(markOf(walDir, unarchived[0])).catch(unlessMissing) : undefined;
+  const allSegments = filterSegments((await readdir(walDir).catch(ignoreMissing)) ?? []);
+  const unarchived = filterSegments(await listReadyFiles(walDir)).sort();
+  const oldest = unarchived[0] ? await stat(getReadyFilePath(walDir, unarchived[0])).catch(ignoreMissing) : undefined;
   return {
     volume_capacity_bytes: [
       "The claimed size of the cluster's smallest volume.",

@@ -4,8 +4,8 @@ import { z } from 'zod';
 import { timestamp } from '../../../kube/objects';
 import { tryParseStored } from '../../../lib/api/schema/stored-format';
 import type { PredictiveReport } from '../../../lib/api/wire/predictive';
-import { readIfPresent, unlessMissing, writeDurably } from '../../runtime/files';
-import { readPageDigest, type Page } from './pages';
+import { ignoreMissing, readIfPresent, writeDurably } from '../../runtime/files';
+import { type Page, readPageDigest } from './pages';
 
 export const MAX_DAMAGED_PAGES = 16;
 /** An I/O error is reported until the disk has given no further error for this long. */
@@ -105,7 +105,7 @@ export class Evidence {
     if (ioErrors && now - ioErrors.lastAt > IO_ERROR_RETENTION_MS)
       this.stored = { ...this.stored, ioErrors: undefined };
     // Every copy, restore and upgrade writes `PG_VERSION`, and nothing else does.
-    const copy = (await stat(path.join(this.dataDir, 'PG_VERSION')).catch(unlessMissing))?.mtimeMs;
+    const copy = (await stat(path.join(this.dataDir, 'PG_VERSION')).catch(ignoreMissing))?.mtimeMs;
     if (copy !== this.stored.copy) {
       this.stored = { ...this.stored, copy, scrubbedAt: undefined, cursor: undefined };
       this.setPages([]);

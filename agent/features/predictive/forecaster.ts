@@ -36,7 +36,7 @@ export class Forecaster {
   constructor(private readonly instance: Instance) {}
 
   async sampleServer(): Promise<void> {
-    const server = await measureServer(this.instance.newSession(), AbortSignal.timeout(QUERY_TIMEOUT_MS));
+    const server = await measureServer(this.instance.createSession(), AbortSignal.timeout(QUERY_TIMEOUT_MS));
     this.server = server;
     this.ids = ID_COUNTERS.map((counter) => {
       const history = this.idHistories[counter];

@@ -2,8 +2,8 @@ import { readdir } from 'node:fs/promises';
 import type { Instance } from '../../postgres/instance';
 import type { Session } from '../../postgres/sql/session';
 import type { VolumeMount } from '../../postgres/volume/volume-list';
-import { segmentStart } from '../../postgres/wal/lsn';
-import { unlessMissing } from '../../runtime/files';
+import { parseSegmentStart } from '../../postgres/wal/lsn';
+import { ignoreMissing } from '../../runtime/files';
 import type { DiskSample } from './forecast';
 
 export async function measureDisk(
@@ -11,8 +11,8 @@ export async function measureDisk(
   volume: VolumeMount,
 ): Promise<Omit<DiskSample, 'at'>> {
   const usage = await volumes.measure(volume);
-  const names = (volume.walDir && (await readdir(volume.walDir).catch(unlessMissing))) || [];
-  const walBytes = names.filter((name) => segmentStart(name, segmentBytes) !== undefined).length * segmentBytes;
+  const names = (volume.walDir && (await readdir(volume.walDir).catch(ignoreMissing))) || [];
+  const walBytes = names.filter((name) => parseSegmentStart(name, segmentBytes) !== undefined).length * segmentBytes;
   return { ...usage, walBytes };
 }
 

@@ -1,5 +1,5 @@
 import type { VolumeList } from '../../postgres/volume/volume-list';
-import { epochSeconds, type Families } from '../../runtime/metrics';
+import { type MetricFamilies, toEpochSeconds } from '../../runtime/metrics';
 import type { Evidence } from './evidence';
 import type { Forecaster } from './forecaster';
 
@@ -11,7 +11,7 @@ export interface PredictiveSource {
 }
 
 /** Builds the metrics from the latest sample, which is at most a minute old. */
-export function buildPredictiveMetrics(source: PredictiveSource | undefined): Families {
+export function buildPredictiveMetrics(source: PredictiveSource | undefined): MetricFamilies {
   const { disk, ids = [], server } = source?.forecaster ?? {};
   const facts = source?.evidence.facts;
   return {
@@ -30,6 +30,6 @@ export function buildPredictiveMetrics(source: PredictiveSource | undefined): Fa
     volume_sync_seconds: ['The median time of a write with its sync.', source?.syncMs && source.syncMs / 1000],
     data_checksums_enabled: ['1 if pages have checksums.', server?.checksums],
     damaged_pages: ['Pages that are known to be damaged now, up to 16.', facts?.pages.length],
-    scrub_last_timestamp_seconds: ['When the last check of all pages ended.', epochSeconds(facts?.scrubbedAt)],
+    scrub_last_timestamp_seconds: ['When the last check of all pages ended.', toEpochSeconds(facts?.scrubbedAt)],
   };
 }

@@ -3,7 +3,7 @@ import { open, readdir } from 'node:fs/promises';
 import { endianness } from 'node:os';
 import path from 'node:path';
 import type { Session } from '../../postgres/sql/session';
-import { unlessMissing } from '../../runtime/files';
+import { ignoreMissing } from '../../runtime/files';
 
 export const PAGE_BYTES = 8192;
 const PAGES_PER_FILE = 131_072;
@@ -27,7 +27,7 @@ export function locateRelationBlock(relation: string, block: number): Page {
 /** Yields the files sorted by name, so that a file name is enough to record how far a scrub has come. */
 export async function* listRelationFiles(dataDir: string): AsyncGenerator<string> {
   const listFolder = async (folder: string): Promise<string[]> =>
-    ((await readdir(path.join(dataDir, folder)).catch(unlessMissing)) ?? []).map((name) => `${folder}/${name}`).sort();
+    ((await readdir(path.join(dataDir, folder)).catch(ignoreMissing)) ?? []).map((name) => `${folder}/${name}`).sort();
   const databases = (await listFolder('base')).filter((folder) => /^base\/\d+$/.test(folder));
   for (const folder of [...databases, 'global'])
     yield* (await listFolder(folder)).filter((file) => RELATION_FILE.test(file));
@@ -38,7 +38,7 @@ export async function* listRelationFiles(dataDir: string): AsyncGenerator<string
  * rewritten, even while PostgreSQL is down.
  */
 export async function readPageDigest(dataDir: string, { file, block }: Page): Promise<string | undefined> {
-  const handle = await open(path.join(dataDir, file)).catch(unlessMissing);
+  const handle = await open(path.join(dataDir, file)).catch(ignoreMissing);
   try {
     const read = await handle?.read(Buffer.alloc(PAGE_BYTES), 0, PAGE_BYTES, block * PAGE_BYTES);
     return read?.bytesRead === PAGE_BYTES ? createHash('sha256').update(read.buffer).digest('base64') : undefined;

@@ -4,7 +4,7 @@ import { timestamp } from '../../../kube/objects';
 import { nextCronTime } from '../../../lib/api/derive/cron';
 import type { PredictiveReport } from '../../../lib/api/wire/predictive';
 import type { Instance } from '../../postgres/instance';
-import { sparingWarner } from '../../runtime/log';
+import { createThrottledWarn } from '../../runtime/log';
 import { isIoError } from './disk-errors';
 import { type Evidence, MAX_DAMAGED_PAGES } from './evidence';
 import { listRelationFiles, type Page, PAGE_BYTES, PageChecker, readPageDigest } from './pages';
@@ -40,7 +40,7 @@ export class Scrubber {
     private readonly pod: string,
     private readonly evidence: Evidence,
   ) {
-    this.warn = sparingWarner(instance.log);
+    this.warn = createThrottledWarn(instance.log);
   }
 
   get report(): Pick<PredictiveReport, 'verified' | 'unchecked'> {
@@ -84,7 +84,7 @@ export class Scrubber {
 
   private async attemptJob(job: Job, signal: AbortSignal): Promise<void> {
     const { instance, evidence } = this;
-    const session = instance.newSession();
+    const session = instance.createSession();
     try {
       const checker = await PageChecker.open(session, signal);
       if (!checker) throw new Error(NO_EXTENSION);

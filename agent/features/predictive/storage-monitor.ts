@@ -4,7 +4,7 @@ import type { Instance } from '../../postgres/instance';
 import type { ServerRecord } from '../../postgres/logs/record';
 import type { VolumeList } from '../../postgres/volume/volume-list';
 import { Sleeper } from '../../runtime/cancellable';
-import { sparingWarner } from '../../runtime/log';
+import { createThrottledWarn } from '../../runtime/log';
 import type { InstanceContext } from '../../supervisor/feature';
 import { isIoError, parseDiskError } from './disk-errors';
 import { Evidence, MAX_DAMAGED_PAGES } from './evidence';
@@ -57,7 +57,7 @@ export class StorageMonitor {
     this.volumes = instance.volumes;
     this.forecaster = new Forecaster(instance);
     this.scrubber = new Scrubber(instance, environment.pod, evidence);
-    this.warn = sparingWarner(instance.log);
+    this.warn = createThrottledWarn(instance.log);
   }
 
   static async open(context: InstanceContext): Promise<StorageMonitor> {
@@ -166,7 +166,7 @@ export class StorageMonitor {
   private sampleDisk(): Promise<void> {
     return this.attempt('measure the volume', async () => {
       const isDataComplete =
-        this.context.getReport().state !== 'Upgrading' && (await this.instance.volume.dataVersion()) !== undefined;
+        this.context.getReport().state !== 'Upgrading' && (await this.instance.volume.readDataVersion()) !== undefined;
       await this.forecaster.sampleDisk(isDataComplete, this.context.getRestoringBytes());
     });
   }

@@ -2,9 +2,9 @@ import { readdir, stat } from 'node:fs/promises';
 import path from 'node:path';
 import type { Instance } from '../../postgres/instance';
 import type { Session } from '../../postgres/sql/session';
-import { waitingFiles } from '../../postgres/wal/archive-status';
-import { segmentStart } from '../../postgres/wal/lsn';
-import { unlessMissing } from '../../runtime/files';
+import { listReadyFiles } from '../../postgres/wal/archive-status';
+import { parseSegmentStart } from '../../postgres/wal/lsn';
+import { ignoreMissing } from '../../runtime/files';
 
 // Finds what takes up space on a nearly full volume, and ends the sessions that are responsible.
 
@@ -12,9 +12,9 @@ import { unlessMissing } from '../../runtime/files';
 export async function measureTemporaryFiles(dataDir: string): Promise<Map<number, number>> {
   const folder = path.join(dataDir, 'base', 'pgsql_tmp');
   const sizes = new Map<number, number>();
-  for (const name of (await readdir(folder, { recursive: true }).catch(unlessMissing)) ?? []) {
+  for (const name of (await readdir(folder, { recursive: true }).catch(ignoreMissing)) ?? []) {
     const pid = Number(/^pgsql_tmp(\d+)\./.exec(name)?.[1]);
-    const file = await stat(path.join(folder, name)).catch(unlessMissing);
+    const file = await stat(path.join(folder, name)).catch(ignoreMissing);
     if (pid && file?.isFile()) sizes.set(pid, (sizes.get(pid) ?? 0) + file.size);
   }
   return sizes;
@@ -59,6 +59,6 @@ export async function findOldestNeededSegment(
   signal: AbortSignal,
 ): Promise<number> {
   const { lsn } = await session.row<{ lsn: number }>(OLDEST_NEEDED_LSN_SQL, signal);
-  const waiting = (await waitingFiles(walDir)).map((name) => segmentStart(name, segmentBytes) ?? Infinity);
+  const waiting = (await listReadyFiles(walDir)).map((name) => parseSegmentStart(name, segmentBytes) ?? Infinity);
   return Math.floor(waiting.reduce((oldest, start) => Math.min(oldest, start), lsn) / segmentBytes);
 }

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { open, stat } from 'node:fs/promises';
-import { unlessMissing } from '../../runtime/files';
+import { ignoreMissing } from '../../runtime/files';
 
 const BLOCK_BYTES = 2 ** 20;
 /** The volume is not measured while the reserve is written, so the reserve grows by at most this much at a time. */
@@ -11,7 +11,7 @@ export class ReserveFile {
   constructor(private readonly file: string) {}
 
   async size(): Promise<number> {
-    return (await stat(this.file).catch(unlessMissing))?.size ?? 0;
+    return (await stat(this.file).catch(ignoreMissing))?.size ?? 0;
   }
 
   /** Shrinks the file to `bytes` at once, or grows it by one step towards that size. */

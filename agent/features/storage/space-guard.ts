@@ -7,19 +7,19 @@ import type { Instance } from '../../postgres/instance';
 import type { Session } from '../../postgres/sql/session';
 import type { VolumeMount } from '../../postgres/volume/volume-list';
 import { writeDurably } from '../../runtime/files';
-import { sparingWarner } from '../../runtime/log';
+import { createThrottledWarn } from '../../runtime/log';
 import { endSessions, findOldestNeededSegment, measureTemporaryFiles } from './consumers';
 import {
-  getBytesNeededToStart,
   canKeepWriting,
-  getPvcRoom,
-  getFileSystemRoom,
-  getCheckIntervalMs,
-  isShortOfSpace,
   chooseReserveBytes,
+  getBytesNeededToStart,
+  getCheckIntervalMs,
+  getFileSystemRoom,
+  getPvcRoom,
   getRoomBytes,
-  type VolumeSpace,
   getThresholdBytes,
+  isShortOfSpace,
+  type VolumeSpace,
 } from './limits';
 import { ReserveFile } from './reserve';
 
@@ -61,7 +61,7 @@ export class SpaceGuard {
     this.reserve = new ReserveFile(path.join(this.root, 'howdah', 'reserve'));
     this.fitsPvcMarker = path.join(this.root, 'howdah', 'fits-claim');
     this.fitsPvc = existsSync(this.fitsPvcMarker);
-    this.warn = sparingWarner(instance.log);
+    this.warn = createThrottledWarn(instance.log);
   }
 
   async run(signal: AbortSignal): Promise<void> {
@@ -94,7 +94,7 @@ export class SpaceGuard {
    */
   async afterHalt(): Promise<void> {
     const { server } = this.instance;
-    if (server.failedToPromote && OUT_OF_SPACE.test(server.complaint)) {
+    if (server.failedToPromote && OUT_OF_SPACE.test(server.lastFatalError)) {
       // Replay needed more room than expected. With the same room it would fail again, and use up another timeline.
       this.neededAfterFailure = this.availableBeforePromotion + this.instance.segmentBytes;
     }
@@ -260,7 +260,7 @@ export class SpaceGuard {
 
   /** Closes the session afterwards, so that it does not occupy a connection slot that is reserved for failover. */
   private async withSession<Result>(work: (session: Session) => Promise<Result>): Promise<Result> {
-    const session = this.instance.newSession();
+    const session = this.instance.createSession();
     try {
       return await work(session);
     } finally {

@@ -3,9 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { getErrorMessage } from '../../../kube/errors';
 import { getMemberPod } from '../../../lib/api/wire/record';
 import type { UpgradeOrder } from '../../../lib/api/wire/upgrade';
-import { readControl } from '../../postgres/server/control-data';
+import { readControlData } from '../../postgres/server/control-data';
 import { withPrivateServer } from '../../postgres/server/private-server';
-import { Refusal, withinLive } from '../../postgres/sql/superuser-session';
+import { bindLiveServer, RefusalError } from '../../postgres/sql/superuser-session';
 import type { DowntimeControls } from '../../supervisor/feature';
 import { readSystemId } from '../../upgrade/data-folders';
 import {
@@ -46,12 +46,12 @@ export async function attemptUpgrade(
     deps.retire();
     await stopServer(deps, signal);
     void keepRenewingTerm(deps, signal).catch((error: unknown) => finished.abort(error));
-    const { checkpoint } = await readControl(job.old.dataDir);
+    const { checkpoint } = await readControlData(job.old.dataDir);
     // The check for untrusted functions is repeated, since no client can change the schema any more. Starting the
     // server also undoes ALTER SYSTEM, which could mislead pg_upgrade.
     const parameters = { ...job.properties.settings, max_replication_slots: 32 };
     const options = { dataDir: job.old.dataDir, runDir: job.runDir, parameters, log: deps.log };
-    await withPrivateServer(options, signal, (server) => refuseUntrustedFunctions(server.within, signal));
+    await withPrivateServer(options, signal, (server) => refuseUntrustedFunctions(server.withDatabase, signal));
 
     showProgress(`Running pg_upgrade from PostgreSQL ${order.from} to ${order.to}.`);
     await runUpgrade(job, Math.min(4, availableParallelism()), signal);
@@ -65,7 +65,7 @@ export async function attemptUpgrade(
     );
   } catch (error) {
     const note = getErrorMessage(signal.aborted ? signal.reason : error);
-    const stage = error instanceof Refusal && !signal.aborted ? 'failed' : 'interrupted';
+    const stage = error instanceof RefusalError && !signal.aborted ? 'failed' : 'interrupted';
     deps.retire();
     await Promise.all([instance.server.abort(), folders.stopNewServer()]);
     // If this write fails, the next start of the agent ends the term, or the other members do.
@@ -92,8 +92,8 @@ async function disconnectClients(deps: UpgradeDependencies & DowntimeControls, s
   if (!deps.config().backup) return;
   configuration.setAccess({ ...configuration.access, admitsClients: false });
   server.reload();
-  await withinLive(instance)('postgres', (session) =>
-    server.until(async () => (await session.query(TERMINATE_CLIENTS, signal)).length === 0, signal),
+  await bindLiveServer(instance)('postgres', (session) =>
+    server.waitUntil(async () => (await session.query(TERMINATE_CLIENTS, signal)).length === 0, signal),
   );
   const timeout = sleep(LAST_WAL_LIMIT_MS, undefined, { signal }).then(() => {
     throw new Error('The last WAL did not reach the store in time.');
@@ -109,7 +109,7 @@ async function stopServer(deps: UpgradeDependencies & DowntimeControls, signal: 
   deps.setWatchdog(renewedAt + UPGRADE_TIMEOUT_MS);
   await server.stop(signal);
   deps.setWatchdog(null);
-  if ((await readControl(dataDir)).state !== 'shut down') throw new Error('PostgreSQL did not shut down cleanly.');
+  if ((await readControlData(dataDir)).state !== 'shut down') throw new Error('PostgreSQL did not shut down cleanly.');
 }
 
 async function renewOnce(

@@ -1,11 +1,11 @@
 import path from 'node:path';
 import { getErrorMessage } from '../../../kube/errors';
 import type { UpgradeOrder } from '../../../lib/api/wire/upgrade';
-import { derivedParameters, type Parameters } from '../../postgres/config/settings';
+import { buildDerivedParameters, type Parameters } from '../../postgres/config/settings';
 import { withPrivateServer } from '../../postgres/server/private-server';
-import { nameInstallUser } from '../../postgres/sql/inherited-roles';
-import { inEachDatabase, Refusal, withinLive } from '../../postgres/sql/superuser-session';
-import { mebibytes } from '../../runtime/progress';
+import { renameInstallUser } from '../../postgres/sql/inherited-roles';
+import { bindLiveServer, inEachDatabase, RefusalError } from '../../postgres/sql/superuser-session';
+import { formatMebibytes } from '../../runtime/progress';
 import { measureFolder } from '../../upgrade/data-folders';
 import { findImagePrograms } from '../../upgrade/old-programs';
 import type { UpgradeDependencies } from './deps';
@@ -40,14 +40,14 @@ export async function checkWhileServing(
   const { folders, old, log, instance } = deps;
   const next = await findImagePrograms();
   const config = deps.config();
-  const within = withinLive(instance);
+  const within = bindLiveServer(instance);
   if (old?.major !== order.from || next.major !== order.to) {
     throw new Error(
       `This pod lacks the programs of PostgreSQL ${order.from} or ${order.to}. Delete it, to have it made anew.`,
     );
   }
   await refuseUntrustedFunctions(within, signal);
-  const renamed = await within('postgres', (session) => nameInstallUser(session, signal));
+  const renamed = await within('postgres', (session) => renameInstallUser(session, signal));
   if (renamed) log.warn({ role: renamed }, 'The first superuser is now called postgres, as pg_upgrade needs');
 
   await folders.discardNewDir();
@@ -65,7 +65,7 @@ export async function checkWhileServing(
   // The parameters are tried at this point, since the new directory must not be started between pg_upgrade and the
   // switch.
   const parameters: Parameters = {
-    ...derivedParameters(config, 0, order.to),
+    ...buildDerivedParameters(config, 0, order.to),
     ...config.parameters,
     shared_preload_libraries: properties.settings.shared_preload_libraries ?? '',
   };
@@ -77,7 +77,9 @@ export async function checkWhileServing(
   };
   await withPrivateServer({ ...trial, onLine }, signal, () => Promise.resolve()).catch((error: unknown) => {
     const cause = problems.join('; ') || getErrorMessage(error);
-    throw new Refusal(`PostgreSQL ${order.to} does not start with spec.parameters: ${cause}. Correct or remove them.`);
+    throw new RefusalError(
+      `PostgreSQL ${order.to} does not start with spec.parameters: ${cause}. Correct or remove them.`,
+    );
   });
   await checkUpgrade(job, instance.server.port, signal);
   return job;
@@ -92,11 +94,13 @@ async function requireFreeSpace(
   signal: AbortSignal,
 ): Promise<void> {
   const { instance } = deps;
-  const sizes = await inEachDatabase(withinLive(instance), signal, async (session) => {
+  const sizes = await inEachDatabase(bindLiveServer(instance), signal, async (session) => {
     return 2 * (await session.row<{ bytes: number }>(CATALOG_BYTES, signal)).bytes;
   });
   for (const name of ['pg_xact', 'pg_multixact']) sizes.push(await measureFolder(path.join(instance.dataDir, name)));
   const needed = sizes.reduce((sum, bytes) => sum + bytes, 8 * segmentMegabytes * 2 ** 20);
   if ((await deps.folders.getFreeBytes(deps.config().storageBytes)) >= needed) return;
-  throw new Refusal(`The primary's volume needs ${mebibytes(needed)} free, and has less. Raise spec.storage.size.`);
+  throw new RefusalError(
+    `The primary's volume needs ${formatMebibytes(needed)} free, and has less. Raise spec.storage.size.`,
+  );
 }

@@ -1,6 +1,6 @@
 import { getErrorMessage } from '../../../kube/errors';
 import { updateExtension } from '../../postgres/sql/extensions';
-import { inEachDatabase, Refusal, type Within } from '../../postgres/sql/superuser-session';
+import { inEachDatabase, RefusalError, type WithDatabase } from '../../postgres/sql/superuser-session';
 
 const OUTDATED_EXTENSIONS =
   'select name from pg_available_extensions where installed_version <> default_version order by 1';
@@ -13,7 +13,7 @@ const MAX_NOTE_CHARACTERS = 1000;
  * @returns A note on what could not be done, if anything.
  */
 export async function finishUpgrade(
-  within: Within,
+  within: WithDatabase,
   major: number,
   showProgress: (message: string) => void,
   signal: AbortSignal,
@@ -55,5 +55,5 @@ export async function finishUpgrade(
  */
 function isStatementError(error: unknown): boolean {
   const { code = '', severity } = error as { code?: string; severity?: string };
-  return error instanceof Refusal || (severity === 'ERROR' && !/^(57|25006)/.test(code));
+  return error instanceof RefusalError || (severity === 'ERROR' && !/^(57|25006)/.test(code));
 }

@@ -1,8 +1,8 @@
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { formatParameters, type Parameters, SUPERUSER } from '../../postgres/config/settings';
-import { ProgramError, run, runInitdb } from '../../postgres/server/programs';
-import { guestOptions, Refusal } from '../../postgres/sql/superuser-session';
+import { execProgram, ProgramError, runInitdb } from '../../postgres/server/programs';
+import { buildUserDatabaseOptions, RefusalError } from '../../postgres/sql/superuser-session';
 import { readIfPresent } from '../../runtime/files';
 import type { Programs } from '../../upgrade/old-programs';
 import { explainFailure } from './pg-upgrade-output';
@@ -112,11 +112,15 @@ async function runPgUpgrade(
     `--new-options=-c config_file=${config}`,
   ];
   try {
-    await run(path.join(next.bin, 'pg_upgrade'), args, { signal, cwd, env: { PGOPTIONS: guestOptions(old.major) } });
+    await execProgram(path.join(next.bin, 'pg_upgrade'), args, {
+      signal,
+      cwd,
+      env: { PGOPTIONS: buildUserDatabaseOptions(old.major) },
+    });
   } catch (error) {
     if (!(error instanceof ProgramError) || !error.exited) throw error;
     const { message, refused } = await explainFailure(error.output, (file) => readIfPresent(path.resolve(cwd, file)));
-    throw refused ? new Refusal(message) : new Error(message);
+    throw refused ? new RefusalError(message) : new Error(message);
   }
   await rm(cwd, { recursive: true });
 }

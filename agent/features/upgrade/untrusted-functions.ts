@@ -1,4 +1,4 @@
-import { inEachDatabase, Refusal, type Within } from '../../postgres/sql/superuser-session';
+import { inEachDatabase, RefusalError, type WithDatabase } from '../../postgres/sql/superuser-session';
 
 // pg_upgrade creates every table as the superuser. PostgreSQL then evaluates the constant parts of generated columns,
 // partition keys and child tables' checks, and checks constants against their domains. All of these can call a user's
@@ -19,12 +19,12 @@ const UNTRUSTED_FUNCTIONS = `
   order by 1 limit 10`;
 
 /** @throws Refusal if pg_upgrade could run, as the superuser, a function that an ordinary role has written. */
-export async function refuseUntrustedFunctions(within: Within, signal: AbortSignal): Promise<void> {
+export async function refuseUntrustedFunctions(within: WithDatabase, signal: AbortSignal): Promise<void> {
   const found = await inEachDatabase(within, signal, async (session, database) =>
     (await session.query<{ name: string }>(UNTRUSTED_FUNCTIONS, signal)).map(({ name }) => `${name} in ${database}`),
   );
   if (found.flat().length === 0) return;
-  throw new Refusal(
+  throw new RefusalError(
     'pg_upgrade could run these functions as the superuser, since a generated column, a partition key or a check ' +
       `uses them: ${found.flat().slice(0, 10).join(', ')}. Read each and all that it calls, and then vouch for it as ` +
       'the superuser with ALTER FUNCTION ... SECURITY INVOKER and OWNER TO postgres. Undo both after the upgrade.',

@@ -3,10 +3,10 @@ import { pause } from '../../../kube/retry';
 import type { InstanceReport } from '../../../lib/api/wire/instance-report';
 import { type ClusterRecord, getMemberPod, getServingPrimary } from '../../../lib/api/wire/record';
 import { getUpgradeOutcome, type UpgradeOrder, type UpgradeReport } from '../../../lib/api/wire/upgrade';
-import { recordOf } from '../../failover/protocol/record';
-import { withinLive } from '../../postgres/sql/superuser-session';
-import { cancellable } from '../../runtime/cancellable';
-import { sparingWarner } from '../../runtime/log';
+import { findRecord } from '../../failover/protocol/record';
+import { bindLiveServer } from '../../postgres/sql/superuser-session';
+import { withCancellation } from '../../runtime/cancellable';
+import { createThrottledWarn } from '../../runtime/log';
 import { beginUpgrade, isUpgradeDue, isUpgradeRunBy, markUpgradeDone } from '../../upgrade/record-steps';
 import { decideVolumeStep, shouldRunOldMajor } from '../../upgrade/volume-step';
 import { attemptUpgrade } from './attempt';
@@ -39,7 +39,7 @@ export class Upgrader {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const warn = sparingWarner(this.deps.log);
+    const warn = createThrottledWarn(this.deps.log);
     const stopping = AbortSignal.any([signal, this.deps.failover.terminating]);
     while (this.shutdownMessage === undefined && !stopping.aborted) {
       await this.runRound(stopping).catch((error: unknown) => warn('Could not go on with the upgrade', error));
@@ -48,13 +48,13 @@ export class Upgrader {
   }
 
   private isIdle(): boolean {
-    const record = recordOf(this.deps.failover.state.stored);
+    const record = findRecord(this.deps.failover.state.stored);
     const outcome = record && getUpgradeOutcome(record);
     return !this.deps.config().upgrade && outcome !== 'running' && outcome !== 'switched' && outcome !== 'opened';
   }
 
   private async runRound(stopping: AbortSignal): Promise<void> {
-    const record = recordOf(this.deps.failover.state.stored);
+    const record = findRecord(this.deps.failover.state.stored);
     const order = this.deps.config().upgrade;
     if (record?.upgrade && record.revision !== this.seenRevision) await this.followRecord(record);
     if (record && this.isServingPrimary() && getUpgradeOutcome(record) === 'opened')
@@ -73,7 +73,7 @@ export class Upgrader {
     const step = decideVolumeStep({ ...(await folders.readSystemIds()), newDir: undefined }, record, me);
     if (step === 'dropKept') await folders.remove(folders.oldDir);
     const runsOld = instance.configuration.major === old?.major;
-    const rightMajor = !old || runsOld === shouldRunOldMajor(old.major, await volume.dataVersion(), record);
+    const rightMajor = !old || runsOld === shouldRunOldMajor(old.major, await volume.readDataVersion(), record);
     this.seenRevision = record.revision;
     if ((step === 'none' || step === 'dropKept') && rightMajor) return;
     const { switched, from, to } = record.upgrade ?? {};
@@ -82,15 +82,15 @@ export class Upgrader {
   }
 
   private isServingPrimary(): boolean {
-    const { duty, stored, terminating } = this.deps.failover.state;
-    const record = recordOf(stored);
-    const open = duty.kind === 'leading' && duty.enforced !== null && duty.handover === null && !terminating;
+    const { role, stored, terminating } = this.deps.failover.state;
+    const record = findRecord(stored);
+    const open = role.kind === 'leading' && role.enforced !== null && role.handover === null && !terminating;
     return open && record !== undefined && getServingPrimary(record) === this.deps.me;
   }
 
   private getWaitReason({ window }: UpgradeOrder): string | undefined {
     const { state } = this.deps.failover;
-    const record = recordOf(state.stored);
+    const record = findRecord(state.stored);
     return record ? findWaitReason(state, record, window, new Date()) : 'Waiting for the record.';
   }
 
@@ -172,7 +172,7 @@ export class Upgrader {
       stopping,
       () => !this.isServingPrimary(),
       async (signal) => {
-        const note = await finishUpgrade(withinLive(instance), instance.configuration.major, showProgress, signal);
+        const note = await finishUpgrade(bindLiveServer(instance), instance.configuration.major, showProgress, signal);
         await updateRecord((current) => markUpgradeDone(current, note), signal);
       },
     );
@@ -183,6 +183,6 @@ export class Upgrader {
     isCancelled: () => boolean,
     work: (signal: AbortSignal) => Promise<void>,
   ): Promise<void> {
-    return cancellable(stopping, isCancelled, work, new Error('The upgrade was called off.'));
+    return withCancellation(stopping, isCancelled, work, new Error('The upgrade was called off.'));
   }
 }

@@ -14,9 +14,9 @@ import { createLibraryCheck } from '../server/programs';
 import type { Volume } from '../volume/volume';
 import { formatSlotName } from '../wal/slots';
 import {
+  buildDerivedParameters,
   buildOwnedParameters,
   buildShortageParameters,
-  derivedParameters,
   formatParameters,
   NO_STANDBY,
   type Parameters,
@@ -137,7 +137,7 @@ export class Configuration {
 
   /** The derived parameters, overridden by those of the spec. */
   get parameters(): Parameters {
-    return { ...derivedParameters(this.config, this.memoryBytes, this.major), ...this.spec.inForce };
+    return { ...buildDerivedParameters(this.config, this.memoryBytes, this.major), ...this.spec.inForce };
   }
 
   /** Rewrites the files. The caller must reload the server. */
@@ -188,7 +188,7 @@ export class Configuration {
       parameters,
       getParameterOverrides(parameters),
       this.refusesWrites
-        ? buildShortageParameters(derivedParameters(config, this.memoryBytes, this.major), parameters)
+        ? buildShortageParameters(buildDerivedParameters(config, this.memoryBytes, this.major), parameters)
         : {},
       buildOwnedParameters(config, this.major, this.placement, access.standbyNames),
       buildLogParameters(this.logFolder),

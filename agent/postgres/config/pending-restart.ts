@@ -1,7 +1,7 @@
 import { isMatchedSetting } from '../../../lib/api/derive/parameters';
 import type { InstanceReport } from '../../../lib/api/wire/instance-report';
 import type { Instance } from '../instance';
-import { readControl } from '../server/control-data';
+import { readControlData } from '../server/control-data';
 import type { Session } from '../sql/session';
 import { parseIntegerSetting } from './settings';
 
@@ -31,7 +31,7 @@ export async function findPendingRestart(
     raisedSettings.includes(name) && wanted(name) !== Number(setting);
   const pendingRestart = rows.filter((row) => hasChanged(row) || differsFromSpec(row)).map(({ name }) => name);
   if (raisedSettings.length === 0 && !pendingRestart.some(isMatchedSetting)) return { pendingRestart };
-  const { minimums } = await readControl(dataDir);
+  const { minimums } = await readControlData(dataDir);
   const lowered = minimums.filter(([name, minimum]) => pendingRestart.includes(name) && wanted(name) < minimum);
   return { pendingRestart, ...(lowered.length > 0 && { primaryFirst: lowered.map(([name]) => name) }) };
 }

@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import path from 'node:path';
 import type { Instance } from '../instance';
-import { readControl } from '../server/control-data';
+import { readControlData } from '../server/control-data';
 import type { Session } from '../sql/session';
 import { type Parameters, parseIntegerSetting } from './settings';
 
@@ -11,7 +11,7 @@ const SETTING = 'max_prepared_transactions';
 
 /** Returns the override that keeps the setting high enough when this stopped server is started to be promoted. */
 export async function getPreparedTransactionOverrides({ dataDir, configuration }: Instance): Promise<Parameters> {
-  const { state, minimums } = await readControl(dataDir);
+  const { state, minimums } = await readControlData(dataDir);
   const wanted = parseIntegerSetting(configuration.parameters[SETTING]);
   const former = minimums.find(([name]) => name === SETTING)?.[1] ?? 0;
   if (wanted >= former) return {};

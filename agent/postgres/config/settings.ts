@@ -31,7 +31,11 @@ export function getSlotLimitBytes({ storageBytes }: Pick<InstanceConfig, 'storag
 }
 
 /** Builds the defaults that suit the pod's memory and volume. The spec's `parameters` may override them. */
-export function derivedParameters({ storageBytes }: InstanceConfig, memoryBytes: number, major: number): Parameters {
+export function buildDerivedParameters(
+  { storageBytes }: InstanceConfig,
+  memoryBytes: number,
+  major: number,
+): Parameters {
   // pg_rewind needs the WAL back to the last checkpoint that two servers share, which no slot protects.
   const keptSegments = Math.min(32, Math.floor(storageBytes / 50 / SEGMENT_BYTES));
   return {

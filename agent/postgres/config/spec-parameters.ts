@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { replaceFile } from '../../runtime/files';
-import { ProgramError, run } from '../server/programs';
+import { execProgram, ProgramError } from '../server/programs';
 import type { ProvenParameters, Volume } from '../volume/volume';
 import { formatParameters } from './settings';
 
@@ -109,7 +109,7 @@ export class SpecParameters {
     const trial = `${this.folder}/postgresql.conf.trial`;
     replaceFile(trial, formatParameters(parameters));
     try {
-      await run('postgres', ['-C', 'work_mem', '-D', this.folder, `--config-file=${trial}`]);
+      await execProgram('postgres', ['-C', 'work_mem', '-D', this.folder, `--config-file=${trial}`]);
     } catch (error) {
       if (!(error instanceof ProgramError) || !error.exited) throw error;
       const errors = [...error.output.matchAll(/(?:LOG|HINT|DETAIL): +(.*?)(?: in file ".*)?$/gm)].map(

@@ -55,7 +55,7 @@ export class CsvReader {
 }
 
 /** Parses the fields of one row. The row may have been truncated. */
-export function splitRow(row: string): string[] {
+export function parseCsvRow(row: string): string[] {
   const rows: string[][] = [];
   const reader = new CsvReader((fields) => rows.push(fields));
   reader.write(row);

@@ -39,7 +39,7 @@ export function splitStatement(message: string): [prefix: string, sql: string] |
 /**
  * Removes passwords from a record. A record with no sign of a password loses only the values that were sent or stored.
  */
-export function redact(original: ServerRecord): ServerRecord {
+export function redactRecord(original: ServerRecord): ServerRecord {
   const record = maskValues(original);
   const { message, detail, hint, context, statement, internal_query } = record;
   if (![message, detail, hint, context, statement, internal_query].some((text) => text && SENSITIVE.test(text))) {

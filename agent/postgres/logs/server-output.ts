@@ -4,11 +4,11 @@ import { Socket } from 'node:net';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
 import { readLines } from '../../runtime/lines';
-import { type Log, unfilteredLog } from '../../runtime/log';
+import { createUnfilteredLog, type Log } from '../../runtime/log';
 import { CsvReader } from './csv';
 import { LOG_FILES } from './parameters';
 import { getLogLevel, parseCsvRecord, parsePlainRecord, type ServerRecord } from './record';
-import { redact } from './redact';
+import { redactRecord } from './redact';
 
 const IGNORED_MESSAGES = new RegExp(
   [
@@ -38,7 +38,7 @@ export class ServerOutput {
     log: Log,
     private readonly observer: LogObserver,
   ) {
-    this.log = unfilteredLog(log);
+    this.log = createUnfilteredLog(log);
   }
 
   /**
@@ -65,7 +65,7 @@ export class ServerOutput {
 
   private handleRecord(raw: ServerRecord): void {
     if (this.observer.interceptLogRecord(raw) || IGNORED_MESSAGES.test(raw.message)) return;
-    const record = redact(raw);
+    const record = redactRecord(raw);
     const { message, ...fields } = record;
     this.log[getLogLevel(record)]({ logger: 'postgres', ...fields }, '%s', message);
     this.observer.onLogRecord(record);

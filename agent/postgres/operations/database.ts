@@ -1,6 +1,6 @@
 import { getErrorMessage } from '../../../kube/errors';
-import type { Data, Operation, Outcome, Probe } from '../../failover/protocol/io';
-import type { Position } from '../../failover/protocol/messages';
+import type { Operation, Outcome, Probe, VolumeData } from '../../failover/protocol/io';
+import type { WalPosition } from '../../failover/protocol/messages';
 import { Instance } from '../instance';
 import { halt, prepareShutdown } from './halt';
 import { type DataCreator, initialize } from './initialize';
@@ -23,7 +23,7 @@ export interface DatabaseHooks {
 export class Database {
   private readonly prober: Prober;
   private current: { cancel: AbortController; ended: Promise<unknown> } | undefined;
-  private data: Data = { kind: 'none' };
+  private data: VolumeData = { kind: 'none' };
 
   constructor(
     readonly instance: Instance,
@@ -92,7 +92,7 @@ export class Database {
     }
   }
 
-  private getPosition(): Position {
+  private getPosition(): WalPosition {
     if (this.data.kind === 'none') throw new Error('There is no data.');
     return this.data.position;
   }

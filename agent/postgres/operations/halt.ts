@@ -1,9 +1,9 @@
-import type { Data, StopMode } from '../../failover/protocol/io';
+import type { StopMode, VolumeData } from '../../failover/protocol/io';
 import type { Instance } from '../instance';
 import { restoreInitForks } from './unlogged';
 
 /** Stops the instance from writing or receiving WAL, and returns what data it holds. A standby may keep running. */
-export async function halt(instance: Instance, stop: StopMode, signal: AbortSignal): Promise<Data> {
+export async function halt(instance: Instance, stop: StopMode, signal: AbortSignal): Promise<VolumeData> {
   const { server, configuration, volume } = instance;
   // The upstream is cleared first, so that no WAL receiver can start and connect after the last one was seen to end.
   configuration.setUpstream(null);
@@ -12,7 +12,7 @@ export async function halt(instance: Instance, stop: StopMode, signal: AbortSign
   else if (stop === 'immediate' || candidate || !server.running) await server.abort();
   else await server.endWalReceiver();
 
-  const major = await volume.dataVersion();
+  const major = await volume.readDataVersion();
   if (major === undefined) {
     await server.abort();
     return { kind: 'none' };

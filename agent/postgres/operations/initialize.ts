@@ -1,7 +1,7 @@
 import { APP_DATABASE, APP_ROLE } from '../../../lib/api/v1/cluster/access-names';
 import { SUPERUSER } from '../config/settings';
 import type { Instance } from '../instance';
-import { run, runInitdb } from '../server/programs';
+import { execProgram, runInitdb } from '../server/programs';
 import { buildBootstrapStatements } from '../sql/roles';
 
 /** Fills the data directory, and leaves the server stopped. */
@@ -14,9 +14,9 @@ export async function initialize(
   create: DataCreator = () => createEmptyDatabase(instance, signal),
 ): Promise<void> {
   await instance.server.abort();
-  instance.reached = undefined;
+  instance.standbyProgress = undefined;
   await create(signal);
-  await instance.volume.markWhole();
+  await instance.volume.markComplete();
 }
 
 export async function createDataDirectory({ dataDir, volume }: Instance, signal: AbortSignal): Promise<void> {
@@ -30,11 +30,11 @@ export async function createEmptyDatabase(instance: Instance, signal: AbortSigna
   const { dataDir, configuration } = instance;
   await createDataDirectory(instance, signal);
   const single = ['--single', '-D', dataDir, '-c', 'exit_on_error=on', '-c', 'log_min_error_statement=panic'];
-  await run('postgres', [...single, 'postgres'], {
+  await execProgram('postgres', [...single, 'postgres'], {
     signal,
     input: buildBootstrapStatements(configuration.credentials.appPassword),
   });
   // Earlier versions get the default of version 15: the database's owner decides who may create objects.
   const ownSchema = `alter schema public owner to ${APP_ROLE}\nrevoke create on schema public from public\n`;
-  if (configuration.major < 15) await run('postgres', [...single, APP_DATABASE], { signal, input: ownSchema });
+  if (configuration.major < 15) await execProgram('postgres', [...single, APP_DATABASE], { signal, input: ownSchema });
 }

@@ -1,4 +1,4 @@
-import type { Probe, Sender } from '../../failover/protocol/io';
+import type { Probe, WalSender } from '../../failover/protocol/io';
 import type { Instance } from '../instance';
 import type { Session } from '../sql/session';
 import { findWalStart } from '../wal/reader';
@@ -25,7 +25,7 @@ interface ProbeRow {
   position: number;
   received: number | null;
   streaming: boolean;
-  senders: Sender[];
+  senders: WalSender[];
 }
 
 const CANNOT_CONNECT_NOW = '57P03';
@@ -42,7 +42,7 @@ export class Prober {
   private oldestLsn = 0;
 
   constructor(private readonly instance: Instance) {
-    this.session = instance.newSession();
+    this.session = instance.createSession();
   }
 
   async probe(timeoutMs: number): Promise<Probe> {
@@ -72,7 +72,8 @@ export class Prober {
     }
     const { standby, position, received, streaming, senders } = await this.session.row<ProbeRow>(PROBE_QUERY, signal);
     if (!standby) return { kind: 'primary', position, oldest: this.oldestLsn, senders };
-    if (instance.server.running) instance.reached = { replayed: position, received: Math.max(position, received ?? 0) };
+    if (instance.server.running)
+      instance.standbyProgress = { replayed: position, received: Math.max(position, received ?? 0) };
     return { kind: 'standby', streaming };
   }
 

@@ -1,27 +1,32 @@
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { Outcome } from '../../failover/protocol/io';
-import type { Position } from '../../failover/protocol/messages';
+import type { WalPosition } from '../../failover/protocol/messages';
 import { CANDIDATE_ACCESS } from '../config/configuration';
 import { getPreparedTransactionOverrides } from '../config/prepared-transactions';
 import { formatStandbyNames, NO_STANDBY } from '../config/settings';
 import type { Instance } from '../instance';
 import { restorePartialSegments } from '../wal/archive-status';
 import { formatLsn } from '../wal/lsn';
-import { fillHistoryFilesBelow, knownTimelines, newestHistory, removeHistoryFilesAbove } from '../wal/timelines';
-import { hurriedReplay } from './replay';
+import {
+  fillHistoryFilesBelow,
+  listKnownTimelines,
+  readNewestHistory,
+  removeHistoryFilesAbove,
+} from '../wal/timelines';
+import { createReplayCheck } from './replay';
 import { hideInitForks, restoreInitForks } from './unlogged';
 
 /** Promotes the server to the given timeline, once it has replayed up to `at`. The server stays closed to clients. */
 export async function promote(
   instance: Instance,
   timeline: number,
-  at: Position,
+  at: WalPosition,
   signal: AbortSignal,
 ): Promise<Outcome> {
   const { server, session, configuration, walDir } = instance;
   // A standby that has the history file of a timeline which it never reached would name that timeline as its parent.
-  if ((await knownTimelines(walDir)).some((known) => known > at.timeline)) {
+  if ((await listKnownTimelines(walDir)).some((known) => known > at.timeline)) {
     await server.stop(signal);
     await removeHistoryFilesAbove(walDir, at.timeline);
   }
@@ -38,7 +43,7 @@ export async function promote(
     await server.start(CANDIDATE_ACCESS, overrides, signal);
   }
 
-  const checkReplay = hurriedReplay(instance, at, signal);
+  const checkReplay = createReplayCheck(instance, at, signal);
   const tryPromotion = async (): Promise<boolean> => {
     if (server.ready && !(await session.row<{ yes: boolean }>('select pg_is_in_recovery() as yes', signal)).yes)
       return true;
@@ -47,12 +52,12 @@ export async function promote(
     await checkReplay();
     return false;
   };
-  await server.until(tryPromotion, signal);
+  await server.waitUntil(tryPromotion, signal);
   await restoreInitForks(instance.dataDir);
   await rm(path.join(instance.dataDir, 'promote'), { force: true });
   await restorePartialSegments(walDir);
 
-  const history = await newestHistory(walDir);
+  const history = await readNewestHistory(walDir);
   const reached = history.at(-1);
   if (reached?.timeline !== timeline || reached.fork < at.lsn) {
     const found = `timeline ${reached?.timeline} at ${formatLsn(reached?.fork ?? 0)}`;
@@ -78,7 +83,7 @@ export async function enforceQuorum(
   // A new session is opened, because the postmaster accepts it only after passing the reload on to all its children.
   if (previousNames !== NO_STANDBY) session.close();
   const query = "select current_setting('synchronous_standby_names') as names";
-  await server.until(async () => (await session.row<{ names: string }>(query, signal)).names === names, signal);
+  await server.waitUntil(async () => (await session.row<{ names: string }>(query, signal)).names === names, signal);
   // A server that was closed has acknowledged no commit, and with k = 0 there is no quorum to guarantee.
   if (previousNames === NO_STANDBY || k === 0)
     return { kind: 'enforced', position: await readFlushLsn(instance, signal) };
@@ -97,7 +102,7 @@ async function sendRecordThroughWalSenders({ server, session }: Instance, signal
   const emit = "select (pg_logical_emit_message(true, 'howdah', '') - '0/0')::float8 as lsn";
   const { lsn } = await session.row<{ lsn: number }>(emit, signal);
   const giveUpAt = performance.now() + 1000;
-  await server.until(async () => {
+  await server.waitUntil(async () => {
     // A sender that is stuck or far behind is terminated, and its standby reconnects. Senders of priority 0 confirm no
     // commit.
     const selection = performance.now() < giveUpAt ? 'pid' : 'pg_terminate_backend(pid)';

@@ -1,14 +1,14 @@
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { Upstream } from '../../failover/protocol/io';
-import type { Position } from '../../failover/protocol/messages';
+import type { WalPosition } from '../../failover/protocol/messages';
 import type { Instance } from '../instance';
-import { readControl } from '../server/control-data';
-import { ProgramError, run } from '../server/programs';
-import { formatConninfo, maintenanceOptions, Session } from '../sql/session';
+import { readControlData } from '../server/control-data';
+import { execProgram, ProgramError } from '../server/programs';
+import { buildMaintenanceOptions, formatConninfo, Session } from '../sql/session';
 import { applySlotStep } from '../wal/slots';
-import { knownTimelines, removeHistoryFilesAbove } from '../wal/timelines';
-import { hurriedReplay } from './replay';
+import { listKnownTimelines, removeHistoryFilesAbove } from '../wal/timelines';
+import { createReplayCheck } from './replay';
 import { CannotResumeError, hasPartialCopy, resumeCopy } from './resume-copy';
 
 const REPLAY_LIMIT_MS = 30 * 60_000;
@@ -16,23 +16,33 @@ const REPLAY_LIMIT_MS = 30 * 60_000;
 const CONSISTENCY_LIMIT_MS = 6 * 3600_000;
 
 /** Makes the instance stream from the upstream, with the data that it has. */
-export async function follow(instance: Instance, upstream: Upstream, at: Position, signal: AbortSignal): Promise<void> {
+export async function follow(
+  instance: Instance,
+  upstream: Upstream,
+  at: WalPosition,
+  signal: AbortSignal,
+): Promise<void> {
   const { server, walDir } = instance;
   // A standby that is heading for an abandoned timeline changes its target only at a restart.
-  const ahead = (await knownTimelines(walDir)).filter((timeline) => timeline > at.timeline);
+  const ahead = (await listKnownTimelines(walDir)).filter((timeline) => timeline > at.timeline);
   if (ahead.some((timeline) => !upstream.history.some((entry) => entry.timeline === timeline)))
     await server.stop(signal);
   if (!server.running) await removeHistoryFilesAbove(walDir, at.timeline);
   const wasReady = server.ready;
   await startStreaming(instance, upstream, signal);
   // The WAL receiver starts only once the local WAL has been replayed, and the leader may be waiting for this standby.
-  if (wasReady) await server.until(hurriedReplay(instance, at, signal), signal);
+  if (wasReady) await server.waitUntil(createReplayCheck(instance, at, signal), signal);
 }
 
 /** Undoes the WAL that diverges from the upstream with pg_rewind, and then streams until the data is consistent. */
-export async function rewind(instance: Instance, upstream: Upstream, at: Position, signal: AbortSignal): Promise<void> {
+export async function rewind(
+  instance: Instance,
+  upstream: Upstream,
+  at: WalPosition,
+  signal: AbortSignal,
+): Promise<void> {
   const { volume, dataDir } = instance;
-  await withLeader(instance, upstream, async (leader) => {
+  await withLeaderSession(instance, upstream, async (leader) => {
     // Before version 16, pg_rewind takes the source's timeline from its last checkpoint.
     const query = 'select timeline_id as timeline from pg_control_checkpoint()';
     const { timeline } = await leader.row<{ timeline: number }>(query, signal);
@@ -41,17 +51,17 @@ export async function rewind(instance: Instance, upstream: Upstream, at: Positio
   await shutDownCleanly(instance, at, signal);
 
   await volume.markIncomplete();
-  instance.reached = undefined;
+  instance.standbyProgress = undefined;
   const args = ['--progress', '--target-pgdata', dataDir, '--source-server', buildLeaderConninfo(instance, upstream)];
   // pg_rewind prints how much it must copy before its first change, so until then the data is untouched.
   let hasChangedData = await checkpointForOldRewind(instance, signal);
   const onOutput = (latest: string): void => void (hasChangedData ||= latest.includes('need to copy'));
-  const output = await run('pg_rewind', args, { signal, onOutput }).catch(async (error: unknown) => {
-    if (error instanceof ProgramError && error.exited && !hasChangedData) await volume.markWhole();
+  const output = await execProgram('pg_rewind', args, { signal, onOutput }).catch(async (error: unknown) => {
+    if (error instanceof ProgramError && error.exited && !hasChangedData) await volume.markComplete();
     throw error;
   });
   if (output.includes('no rewind required')) {
-    if (!hasChangedData) await volume.markWhole();
+    if (!hasChangedData) await volume.markComplete();
     throw new Error('pg_rewind sees no divergence, but the WAL goes past the fork.');
   }
   await becomeConsistent(instance, upstream, signal);
@@ -63,19 +73,21 @@ export async function copyFromLeader(instance: Instance, upstream: Upstream, sig
   const { slotName } = instance.configuration.placement;
   await instance.server.abort();
   // Recreating the slot also shows that the leader can be reached, before any local data is deleted.
-  await withLeader(instance, upstream, async (leader) => {
+  await withLeaderSession(instance, upstream, async (leader) => {
     await applySlotStep(leader, { kind: 'drop', name: slotName }, signal);
     await applySlotStep(leader, { kind: 'create', name: slotName }, signal);
   });
-  instance.reached = undefined;
-  if ((await volume.dataVersion()) === undefined && (await hasPartialCopy(dataDir))) {
+  instance.standbyProgress = undefined;
+  if ((await volume.readDataVersion()) === undefined && (await hasPartialCopy(dataDir))) {
     return finishCopy(instance, upstream, signal);
   }
   await volume.wipeData();
   // With --no-clean, what has arrived is kept when the leader restarts, as it does for each new term.
   const options = ['--wal-method=stream', `--slot=${slotName}`, '--checkpoint=fast', '--no-password', '--no-clean'];
   try {
-    await run('pg_basebackup', ['-D', dataDir, '-d', buildLeaderConninfo(instance, upstream), ...options], { signal });
+    await execProgram('pg_basebackup', ['-D', dataDir, '-d', buildLeaderConninfo(instance, upstream), ...options], {
+      signal,
+    });
   } catch (error) {
     // Resuming would copy the damaged page that pg_basebackup has refused.
     if (error instanceof ProgramError && error.output.includes('checksum')) await volume.wipeData();
@@ -90,7 +102,7 @@ async function finishCopy(instance: Instance, upstream: Upstream, signal: AbortS
   // The marker file may be missing if the data is unusable for another reason, such as a lost PG_VERSION.
   await volume.markIncomplete();
   try {
-    await withLeader(instance, upstream, async (leader) => {
+    await withLeaderSession(instance, upstream, async (leader) => {
       log.info(await resumeCopy(leader, dataDir, configuration.major, signal), 'Resumed an interrupted copy');
     });
   } catch (error) {
@@ -120,8 +132,8 @@ async function startStreaming(instance: Instance, upstream: Upstream, signal: Ab
  */
 async function becomeConsistent(instance: Instance, upstream: Upstream, signal: AbortSignal): Promise<void> {
   await startStreaming(instance, upstream, signal);
-  await instance.server.until(() => instance.server.ready, limitRecoveryTime(signal, CONSISTENCY_LIMIT_MS), 20);
-  await instance.volume.markWhole();
+  await instance.server.waitUntil(() => instance.server.ready, limitRecoveryTime(signal, CONSISTENCY_LIMIT_MS), 20);
+  await instance.volume.markComplete();
 }
 
 /**
@@ -129,14 +141,14 @@ async function becomeConsistent(instance: Instance, upstream: Upstream, signal: 
  * Unlike the single-user recovery that pg_rewind would run, recovery as a standby writes no checkpoint that could
  * remove WAL which the rewind needs.
  */
-async function shutDownCleanly(instance: Instance, at: Position, signal: AbortSignal): Promise<void> {
+async function shutDownCleanly(instance: Instance, at: WalPosition, signal: AbortSignal): Promise<void> {
   const { server, session } = instance;
   if (!server.running) {
-    if ((await readControl(instance.dataDir)).state === 'shut down') return;
+    if ((await readControlData(instance.dataDir)).state === 'shut down') return;
     await removeHistoryFilesAbove(instance.walDir, at.timeline);
     await instance.startStandby(signal);
   }
-  await server.until(hurriedReplay(instance, at, signal), limitRecoveryTime(signal, REPLAY_LIMIT_MS), 20);
+  await server.waitUntil(createReplayCheck(instance, at, signal), limitRecoveryTime(signal, REPLAY_LIMIT_MS), 20);
   // With no restartpoint left to make, the shutdown records the exact end of replay, which pg_rewind relies on.
   await session.query('checkpoint', signal);
   await server.stop(signal);
@@ -147,16 +159,16 @@ async function shutDownCleanly(instance: Instance, at: Position, signal: AbortSi
  * place. For those, recovery as a primary puts a checkpoint at the very end. Returns whether that has changed the data.
  */
 async function checkpointForOldRewind({ dataDir, configuration }: Instance, signal: AbortSignal): Promise<boolean> {
-  if (!/\) (12\.[0-5]|13\.[01])\b/.test(await run('pg_rewind', ['--version'], { signal }))) return false;
+  if (!/\) (12\.[0-5]|13\.[01])\b/.test(await execProgram('pg_rewind', ['--version'], { signal }))) return false;
   await rm(path.join(dataDir, 'standby.signal'), { force: true });
   const keepWal = configuration.major === 12 ? 'wal_keep_segments=100000' : 'wal_keep_size=1TB';
   const args = ['--single', '-D', dataDir, `--config-file=${configuration.file}`, '-c', keepWal, 'postgres'];
-  await run('postgres', args, { signal });
+  await execProgram('postgres', args, { signal });
   return true;
 }
 
 /** Runs work in a superuser session on another instance of the cluster. */
-export async function withLeader(
+export async function withLeaderSession(
   instance: Instance,
   { address, port }: Pick<Upstream, 'address' | 'port'>,
   work: (leader: Session) => Promise<void>,
@@ -166,7 +178,7 @@ export async function withLeader(
     host: address,
     port: port ?? config.port,
     ssl: { ...credentials.tls, ca: credentials.server.ca, servername: serverName },
-    options: maintenanceOptions(major),
+    options: buildMaintenanceOptions(major),
     connectionTimeoutMillis: 5000,
     keepAlive: true,
     keepAliveInitialDelayMillis: 5000,
@@ -179,7 +191,7 @@ export async function withLeader(
 }
 
 function buildLeaderConninfo({ configuration }: Instance, upstream: Upstream): string {
-  const options = maintenanceOptions(configuration.major);
+  const options = buildMaintenanceOptions(configuration.major);
   return formatConninfo({ ...configuration.peerOptions(upstream), dbname: 'postgres', options });
 }
 

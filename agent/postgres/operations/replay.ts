@@ -1,4 +1,4 @@
-import type { Position } from '../../failover/protocol/messages';
+import type { WalPosition } from '../../failover/protocol/messages';
 import type { Instance } from '../instance';
 import { parseLsn } from '../wal/lsn';
 
@@ -15,9 +15,9 @@ const TERMINATE_READERS = `
  * or lock blocks replay for `max_standby_streaming_delay`, maybe for ever, and a changed setting does not end that
  * wait. So when replay stalls, the check terminates the sessions that have a transaction open.
  */
-export function hurriedReplay(
+export function createReplayCheck(
   { server, session }: Instance,
-  at: Position,
+  at: WalPosition,
   signal: AbortSignal,
 ): () => Promise<boolean> {
   let progress = { lsn: -1, at: 0 };

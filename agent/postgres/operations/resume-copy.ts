@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { constants } from 'node:fs';
 import { mkdir, open, readdir, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { unlessMissing } from '../../runtime/files';
+import { ignoreMissing } from '../../runtime/files';
 import type { Session } from '../sql/session';
 
 // A primary restarts its server for each new term, which ends every pg_basebackup, and pg_basebackup cannot resume.
@@ -38,7 +38,7 @@ export interface ResumedCopy {
  * that file when it starts to recover.
  */
 export async function hasPartialCopy(dataDir: string): Promise<boolean> {
-  const names = (await readdir(dataDir).catch(unlessMissing)) ?? [];
+  const names = (await readdir(dataDir).catch(ignoreMissing)) ?? [];
   return names.includes('backup_label') || names.includes('backup_label.old');
 }
 

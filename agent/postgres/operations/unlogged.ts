@@ -1,9 +1,9 @@
 import { mkdir, open, readdir, rename, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { getErrorMessage } from '../../../kube/errors';
-import { syncFolder, unlessMissing } from '../../runtime/files';
+import { ignoreMissing, syncFolder } from '../../runtime/files';
 import type { Instance } from '../instance';
-import { readControl } from '../server/control-data';
+import { readControlData } from '../server/control-data';
 
 // Every start is a recovery, and recovery empties each relation that has an init fork, which marks it as unlogged.
 // After a primary's clean shutdown there is nothing to recover, so the init forks are hidden until the server is
@@ -23,7 +23,7 @@ const GIST_PAGE_ID = 0xff81;
  * started to be promoted.
  */
 export async function hideInitForks({ dataDir, log }: Instance): Promise<void> {
-  const { state, pageBytes } = await readControl(dataDir);
+  const { state, pageBytes } = await readControlData(dataDir);
   // A table and its indexes must be kept or emptied together, and they may be in different tablespaces.
   if (state !== 'shut down' || (await readdir(path.join(dataDir, 'pg_tblspc'))).length > 0) return;
   try {
@@ -49,7 +49,7 @@ export async function hideInitForks({ dataDir, log }: Instance): Promise<void> {
 /** Puts the init forks back, durably. It may be repeated after a crash, and does nothing if none was moved. */
 export async function restoreInitForks(dataDir: string): Promise<void> {
   const hiddenFolder = path.join(dataDir, HIDDEN_FORKS_FOLDER);
-  const names = await readdir(hiddenFolder).catch(unlessMissing);
+  const names = await readdir(hiddenFolder).catch(ignoreMissing);
   if (!names) return;
   const folders = new Set<string>();
   for (const name of names) {

@@ -1,6 +1,6 @@
 import type { MatchedSetting } from '../../../lib/api/derive/parameters';
 import { parseLsn } from '../wal/lsn';
-import { run } from './programs';
+import { execProgram } from './programs';
 
 /** The settings in which a standby must not be below its primary, by their labels in `pg_controldata`. */
 const MINIMUM_LABELS: Record<MatchedSetting | 'max_wal_senders', string> = {
@@ -23,10 +23,10 @@ export interface ControlData {
 }
 
 /** Reads a data directory's control file with `pg_controldata`. */
-export async function readControl(dataDir: string): Promise<ControlData> {
-  let output = await run('pg_controldata', [dataDir]);
+export async function readControlData(dataDir: string): Promise<ControlData> {
+  let output = await execProgram('pg_controldata', [dataDir]);
   // pg_controldata takes no lock, so it can read the file in the middle of a write.
-  if (/warning/i.test(output)) output = await run('pg_controldata', [dataDir]);
+  if (/warning/i.test(output)) output = await execProgram('pg_controldata', [dataDir]);
   if (/warning/i.test(output)) throw new Error(`The control file is damaged: ${output.split('\n')[0]}`);
 
   const field = (label: string): string => {

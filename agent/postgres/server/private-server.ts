@@ -7,12 +7,12 @@ import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { getParameterOverrides } from '../../../lib/api/derive/parameters';
 import { replaceFile } from '../../runtime/files';
-import { type Log, unfilteredLog } from '../../runtime/log';
+import { createUnfilteredLog, type Log } from '../../runtime/log';
 import { formatParameters, type Parameters, SUPERUSER } from '../config/settings';
 import { redactText } from '../logs/redact';
 import { formatConninfo } from '../sql/session';
-import { visit, type Within } from '../sql/superuser-session';
-import { programEnvironment } from './programs';
+import { type WithDatabase, withSuperuserSession } from '../sql/superuser-session';
+import { buildProgramEnvironment } from './programs';
 
 const PORT = 5432;
 
@@ -30,7 +30,7 @@ export interface PrivateServerOptions {
 export interface PrivateServer {
   /** Returns a connection string for a program's `--dbname`. */
   conninfo(database: string): string;
-  readonly within: Within;
+  readonly withDatabase: WithDatabase;
 }
 
 /**
@@ -43,13 +43,13 @@ export async function withPrivateServer<T>(
   work: (server: PrivateServer) => Promise<T>,
 ): Promise<T> {
   const { dataDir, onLine } = options;
-  const log = unfilteredLog(options.log);
+  const log = createUnfilteredLog(options.log);
   const folder = path.join(options.runDir, 'private');
   const major = Number(readFileSync(path.join(dataDir, 'PG_VERSION'), 'utf8'));
   const args = ['-D', dataDir, `--config-file=${await writeConfigFiles(options, folder, major)}`];
   signal.throwIfAborted();
   const child = spawn(path.join(options.bin ?? '', 'postgres'), args, {
-    env: programEnvironment(),
+    env: buildProgramEnvironment(),
     stdio: ['ignore', 'ignore', 'pipe'],
   });
   let fatalError = '';
@@ -143,6 +143,7 @@ function isReady(dataDir: string): boolean {
 export function buildPrivateServer(host: string, major: number): PrivateServer {
   return {
     conninfo: (dbname) => formatConninfo({ host, port: PORT, user: SUPERUSER, dbname }),
-    within: (database, work) => visit({ major, address: () => ({ host, port: PORT, ssl: false }) }, database, work),
+    withDatabase: (database, work) =>
+      withSuperuserSession({ major, address: () => ({ host, port: PORT, ssl: false }) }, database, work),
   };
 }

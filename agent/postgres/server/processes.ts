@@ -12,7 +12,7 @@ export interface ServerProcess {
  * Finds every process of the server by its working directory. Neither the parent nor the process group would identify
  * them, because backends call `setsid` and outlive a killed postmaster.
  */
-export function serverProcesses(dataDir: string): ServerProcess[] {
+export function findServerProcesses(dataDir: string): ServerProcess[] {
   const found: ServerProcess[] = [];
   for (const entry of readdirSync('/proc')) {
     if (!/^\d+$/.test(entry)) continue;

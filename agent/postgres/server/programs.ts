@@ -30,18 +30,18 @@ export interface RunOptions {
  * Builds the environment for PostgreSQL's programs. Messages are in English, because the agent parses some of them, and
  * any libpq variables of the pod are left out.
  */
-export function programEnvironment(more: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
+export function buildProgramEnvironment(more: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
   const kept = Object.entries(process.env).filter(([name]) => !/^(PG[A-Z]+|LC_ALL|LANGUAGE)$/.test(name));
   return { ...Object.fromEntries(kept), LC_MESSAGES: 'C', ...more };
 }
 
 /** Runs a program and returns its output. After an abort, the promise settles only once the program has ended. */
-export function run(program: string, args: readonly string[], options: RunOptions = {}): Promise<string> {
+export function execProgram(program: string, args: readonly string[], options: RunOptions = {}): Promise<string> {
   const { signal, input, onOutput } = options;
   signal?.throwIfAborted();
   return new Promise((resolve, reject) => {
     // The program gets its own process group, because pg_basebackup and initdb have children that must end with them.
-    const child = spawn(program, args, { env: programEnvironment(options.env), cwd: options.cwd, detached: true });
+    const child = spawn(program, args, { env: buildProgramEnvironment(options.env), cwd: options.cwd, detached: true });
     const kill = (): void => {
       if (child.pid !== undefined) signalProcess(-child.pid, 'SIGKILL');
     };
@@ -65,8 +65,8 @@ export function run(program: string, args: readonly string[], options: RunOption
 }
 
 /** Reads the major version of one of PostgreSQL's programs. */
-export async function majorOf(program: string): Promise<number> {
-  return parseInt((await run(program, ['--version'])).replace(/^\D+/, ''), 10);
+export async function readProgramMajorVersion(program: string): Promise<number> {
+  return parseInt((await execProgram(program, ['--version'])).replace(/^\D+/, ''), 10);
 }
 
 /** Sends a signal to a process, and ignores a process that has already ended. */
@@ -86,12 +86,13 @@ const SAMPLE_CONFIG_FILE = 'postgresql.conf.sample';
  * page.
  */
 export async function runInitdb(program: string, args: readonly string[], signal: AbortSignal): Promise<void> {
-  if ((await majorOf(program)) >= 16) return void (await run(program, [...args, '--set=huge_pages=off'], { signal }));
+  if ((await readProgramMajorVersion(program)) >= 16)
+    return void (await execProgram(program, [...args, '--set=huge_pages=off'], { signal }));
 
   // Earlier versions take settings only from the sample file among their inputs, so they get a folder with an edited
   // sample. They still try huge pages while they probe for default sizes, but treat a crash there as a size that is too
   // large.
-  const [, share] = /^share_path=(.+)$/m.exec(await run(program, [...args, '--show'], { signal })) ?? [];
+  const [, share] = /^share_path=(.+)$/m.exec(await execProgram(program, [...args, '--show'], { signal })) ?? [];
   if (share === undefined) throw new Error('initdb does not say where its input files are.');
   const inputs = await mkdtemp(path.join(tmpdir(), 'initdb-'));
   try {
@@ -100,7 +101,7 @@ export async function runInitdb(program: string, args: readonly string[], signal
     }
     const sample = await readFile(path.join(share, SAMPLE_CONFIG_FILE), 'utf8');
     await writeFile(path.join(inputs, SAMPLE_CONFIG_FILE), `${sample}\nhuge_pages = off\n`);
-    await run(program, [...args, '-L', inputs], { signal });
+    await execProgram(program, [...args, '-L', inputs], { signal });
   } finally {
     await rm(inputs, { recursive: true });
   }

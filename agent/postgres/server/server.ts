@@ -9,9 +9,9 @@ import type { Parameters } from '../config/settings';
 import type { ServerRecord } from '../logs/record';
 import { type LogObserver, ServerOutput } from '../logs/server-output';
 import { isStrayWriter, isUnconfirmedCommit } from '../logs/session-problems';
-import { readControl } from './control-data';
-import { endProcesses, serverProcesses } from './processes';
-import { programEnvironment, signalProcess } from './programs';
+import { readControlData } from './control-data';
+import { endProcesses, findServerProcesses } from './processes';
+import { buildProgramEnvironment, signalProcess } from './programs';
 
 const FAST_STOP_LIMIT_MS = 60_000;
 
@@ -31,7 +31,7 @@ export class Server {
   /** Whether the server was started or told to promote, and ended by itself before it was opened to clients. */
   failedToPromote = false;
   /** The last fatal error that the server has logged since its start. */
-  complaint = '';
+  lastFatalError = '';
   /** How many commits were acknowledged to clients without a standby's confirmation, since the agent started. */
   unconfirmedCommits = 0;
   readonly output: ServerOutput;
@@ -78,7 +78,7 @@ export class Server {
     this.crashListener = listener;
   }
 
-  whenCommitIsUnconfirmed(listener: () => void): void {
+  onUnconfirmedCommit(listener: () => void): void {
     this.unconfirmedCommitListener = listener;
   }
 
@@ -99,13 +99,13 @@ export class Server {
     this.output.listen();
     this.configuration.prepareStart(access, overrides);
     const args = ['-D', this.dataDir, `--config-file=${this.configuration.file}`];
-    const env = programEnvironment({ PGSERVICEFILE: this.configuration.serviceFile });
+    const env = buildProgramEnvironment({ PGSERVICEFILE: this.configuration.serviceFile });
     this.supervise(spawn('postgres', args, { env, detached: true, stdio: ['ignore', 'ignore', 'pipe'] }));
-    await this.until(() => this.readLockFile() !== undefined, signal, 2);
+    await this.waitUntil(() => this.readLockFile() !== undefined, signal, 2);
   }
 
   /** Polls until the condition holds, and throws if the server stops first. */
-  async until(condition: () => boolean | Promise<boolean>, signal: AbortSignal, intervalMs = 5): Promise<void> {
+  async waitUntil(condition: () => boolean | Promise<boolean>, signal: AbortSignal, intervalMs = 5): Promise<void> {
     for (let polls = 1; !(await condition()); polls++) {
       if (!this.running) throw new Error('PostgreSQL has stopped.');
       await sleep(polls < 200 ? intervalMs : 100, undefined, { signal });
@@ -135,7 +135,7 @@ export class Server {
       await sleep(5);
       // After its last checkpoint the server only waits for standbys, and an unreachable standby would delay the
       // shutdown.
-      if (polls % 40 === 0 && (await readControl(this.dataDir)).state.startsWith('shut down')) {
+      if (polls % 40 === 0 && (await readControlData(this.dataDir)).state.startsWith('shut down')) {
         limit = Math.min(limit, performance.now() + 300);
       }
     }
@@ -149,7 +149,7 @@ export class Server {
   async abort(): Promise<void> {
     this.stopping = true;
     await endProcesses(
-      () => [...serverProcesses(this.dataDir).map(({ pid }) => pid), ...(this.child?.pid ? [this.child.pid] : [])],
+      () => [...findServerProcesses(this.dataDir).map(({ pid }) => pid), ...(this.child?.pid ? [this.child.pid] : [])],
       'SIGQUIT',
       300,
     );
@@ -159,7 +159,7 @@ export class Server {
 
   async endWalReceiver(): Promise<void> {
     const receivers = (): number[] =>
-      serverProcesses(this.dataDir)
+      findServerProcesses(this.dataDir)
         .filter(({ title }) => title.startsWith('postgres: walreceiver'))
         .map(({ pid }) => pid);
     await endProcesses(receivers, 'SIGTERM', 1000);
@@ -168,7 +168,7 @@ export class Server {
   private supervise(child: ChildProcess): void {
     this.child = child;
     this.stopping = false;
-    this.complaint = '';
+    this.lastFatalError = '';
     this.recovering = false;
     this.failedToPromote = false;
     if (child.stderr) this.output.readPlain(child.stderr);
@@ -178,7 +178,7 @@ export class Server {
       if (this.child !== child) return;
       this.child = undefined;
       this.failedToPromote = !this.stopping && !this.configuration.access.admitsClients;
-      if (!this.stopping) this.crashListener(`PostgreSQL ended with ${cause}. ${this.complaint}`.trim());
+      if (!this.stopping) this.crashListener(`PostgreSQL ended with ${cause}. ${this.lastFatalError}`.trim());
     };
     child.on('error', (error) => ended(error.message));
     child.on('exit', (code, signal) => {
@@ -194,9 +194,9 @@ export class Server {
   private handleFailedStart(failedAs: 'standby' | 'candidate' | undefined): void {
     const { spec } = this.configuration;
     // The server failed before it read the data, so its settings are the cause.
-    if (!this.recovering) return spec.fallBack(this.complaint);
-    if (!failedAs || this.complaint === '' || ERRORS_UNRELATED_TO_SPEC.test(this.complaint)) return;
-    spec.recordRecoveryFailure(this.complaint, failedAs === 'candidate');
+    if (!this.recovering) return spec.fallBack(this.lastFatalError);
+    if (!failedAs || this.lastFatalError === '' || ERRORS_UNRELATED_TO_SPEC.test(this.lastFatalError)) return;
+    spec.recordRecoveryFailure(this.lastFatalError, failedAs === 'candidate');
   }
 
   private inspectLogRecord(record: ServerRecord): void {
@@ -210,9 +210,9 @@ export class Server {
     if (user !== undefined) return;
     this.recovering ||= /^database system (shutdown )?was /.test(message);
     // A process that panics ends by signal 6, and its PANIC message says more than the report of that signal.
-    const killed = message.includes('was terminated by signal') && !this.complaint.startsWith('PANIC');
+    const killed = message.includes('was terminated by signal') && !this.lastFatalError.startsWith('PANIC');
     if (['FATAL', 'PANIC'].includes(severity) || killed) {
-      this.complaint = `${severity}:  ${message}`;
+      this.lastFatalError = `${severity}:  ${message}`;
     }
   }
 

@@ -3,7 +3,7 @@ import { APP_ROLE } from '../../../lib/api/v1/cluster/access-names';
 import type { AccessConfig } from '../../../lib/api/wire/access';
 import type { Session } from './session';
 
-export const DATABASES = `
+export const DATABASES_QUERY = `
   select datname as name, pg_get_userbyid(datdba) as owner, not datallowconn and datacl is null as unopened
   from pg_database where datname = any($1)`;
 
@@ -18,7 +18,7 @@ export interface StoredDatabase {
  * Builds the transactions that make a database match its declaration. A new database is never open to every role, even
  * for a moment.
  */
-export function databaseSteps(
+export function buildDatabaseStatements(
   { name, owner }: AccessConfig['databases'][number],
   stored: StoredDatabase | undefined,
 ): string[] {
@@ -35,6 +35,6 @@ export function databaseSteps(
 
 /** Creates the database, owned by the application's role, unless it exists. */
 export async function ensureDatabase(session: Session, name: string, signal: AbortSignal): Promise<void> {
-  const [stored] = await session.query<StoredDatabase>({ text: DATABASES, values: [[name]] }, signal);
-  for (const step of databaseSteps({ name, extensions: [] }, stored)) await session.query(step, signal);
+  const [stored] = await session.query<StoredDatabase>({ text: DATABASES_QUERY, values: [[name]] }, signal);
+  for (const step of buildDatabaseStatements({ name, extensions: [] }, stored)) await session.query(step, signal);
 }

@@ -1,7 +1,7 @@
 import { escapeIdentifier as quoted } from 'pg';
 import { EXTENSION_SCHEMA } from '../../../lib/api/v1/cluster/access-names';
 import type { Session } from './session';
-import { Refusal, refusePlantedTriggers } from './superuser-session';
+import { RefusalError, refuseUnsafeEventTriggers } from './superuser-session';
 
 const INSTALLED_QUERY = `
   select nspname as schema, rolsuper as "bySuperuser"
@@ -52,12 +52,14 @@ export async function ensureExtension(
     signal,
   );
   if (!available || neededBy.includes(name)) {
-    throw new Refusal(`The image has no extension ${name}. Correct the name, or set spec.image to one that has it.`);
+    throw new RefusalError(
+      `The image has no extension ${name}. Correct the name, or set spec.image to one that has it.`,
+    );
   }
   for (const required of available.requires) {
     const { schema, bySuperuser } = await ensureExtension(session, required, signal, [...neededBy, name]);
     if (!bySuperuser || !(await isSuperuserOnlySchema(session, schema, signal))) {
-      throw new Refusal(
+      throw new RefusalError(
         `It needs ${required}, which another role could change, in the schema ${schema}. ` +
           `Drop ${required}, and Howdah creates it where that is safe.`,
       );
@@ -66,7 +68,7 @@ export async function ensureExtension(
   const schema = available.schema ?? EXTENSION_SCHEMA;
   const guarded = await isSuperuserOnlySchema(session, schema, signal);
   if (guarded === false) {
-    throw new Refusal(`Its schema ${schema} is not the superuser's alone. Rename that schema, or drop it.`);
+    throw new RefusalError(`Its schema ${schema} is not the superuser's alone. Rename that schema, or drop it.`);
   }
   // There is no "if not exists", so that the transaction fails if another role has created the schema since the check.
   const create = guarded ? '' : `create schema ${quoted(schema)}; grant usage on schema ${quoted(schema)} to public;`;
@@ -76,13 +78,15 @@ export async function ensureExtension(
 
 /** Runs an extension's update script, with the same checks as for its creation. This needs PostgreSQL 13 or later. */
 export async function updateExtension(session: Session, name: string, signal: AbortSignal): Promise<void> {
-  await refusePlantedTriggers(session, signal);
+  await refuseUnsafeEventTriggers(session, signal);
   for (const { schema } of await session.query<{ schema: string }>(
     { text: UPDATE_SCHEMAS_QUERY, values: [name] },
     signal,
   )) {
     if (await isSuperuserOnlySchema(session, schema, signal)) continue;
-    throw new Refusal(`Another role could have put code in the schema ${schema}. Check that, and update it yourself.`);
+    throw new RefusalError(
+      `Another role could have put code in the schema ${schema}. Check that, and update it yourself.`,
+    );
   }
   await session.query(`alter extension ${quoted(name)} update`, signal);
 }

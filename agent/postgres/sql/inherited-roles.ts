@@ -27,7 +27,7 @@ const RENAME_STATEMENTS = `
  * In a cluster that began as a copy of another server, the role may have another name. Returns the earlier name, or
  * undefined if nothing has changed.
  */
-export async function nameInstallUser(session: Session, signal: AbortSignal): Promise<string | undefined> {
+export async function renameInstallUser(session: Session, signal: AbortSignal): Promise<string | undefined> {
   const { name } = await session.row<{ name: string }>(`select pg_get_userbyid(${INSTALL_USER_OID}) as name`, signal);
   if (name === SUPERUSER) return undefined;
   await session.query(RENAME_STATEMENTS, signal);
@@ -35,7 +35,7 @@ export async function nameInstallUser(session: Session, signal: AbortSignal): Pr
 }
 
 /** A member of any of these roles can become the superuser, so they are never granted. */
-export const NEVER_GRANTED = [
+export const SUPERUSER_EQUIVALENT_ROLES = [
   SUPERUSER,
   FORMER_SUPERUSER,
   'pg_execute_server_program',
@@ -56,7 +56,7 @@ const DEMOTION_STATEMENTS_QUERY = `
     case when old then '' else format(' granted by %s cascade', grantor::regrole) end)
   from pg_auth_members, version
   where member <> '${SUPERUSER}'::regrole
-    and (roleid = 10 or pg_get_userbyid(roleid) in (${NEVER_GRANTED.map((name) => `'${name}'`).join(', ')}))
+    and (roleid = 10 or pg_get_userbyid(roleid) in (${SUPERUSER_EQUIVALENT_ROLES.map((name) => `'${name}'`).join(', ')}))
   order by 1`;
 
 /**
@@ -69,7 +69,7 @@ export async function demoteForeignRoles(session: Session, signal: AbortSignal):
 }
 
 /** The members of this role are the logins that Howdah has enabled. Howdah disables them when they leave the spec. */
-export const LOGIN_MARK = 'howdah_login';
+export const LOGIN_MARKER_ROLE = 'howdah_login';
 
 type ClusterAccess = Pick<InstanceConfig, 'clusterUid' | 'access'>;
 
@@ -84,7 +84,7 @@ export async function findUndeclaredLogins(
   const roles = [APP_ROLE, ...(access?.roles.map(({ name }) => name) ?? [])];
   const text = `
     select rolname as name from pg_roles
-    where oid in (select member from pg_auth_members where roleid = to_regrole('${LOGIN_MARK}')) and rolname <> all($1)
+    where oid in (select member from pg_auth_members where roleid = to_regrole('${LOGIN_MARKER_ROLE}')) and rolname <> all($1)
     order by 1`;
   const values = [roles.flatMap((name) => [name, alternateLogin(name)])];
   return (await session.query<{ name: string }>({ text, values }, signal)).map(({ name }) => name);
@@ -104,14 +104,14 @@ export async function keepInheritedLogins(
   signal: AbortSignal,
 ): Promise<string[]> {
   const comment = `The logins that the cluster ${cluster.clusterUid} has opened.`;
-  const find = `select shobj_description(oid, 'pg_authid') as comment from pg_roles where rolname = '${LOGIN_MARK}'`;
+  const find = `select shobj_description(oid, 'pg_authid') as comment from pg_roles where rolname = '${LOGIN_MARKER_ROLE}'`;
   const [markerRole] = await session.query<{ comment: string | null }>(find, signal);
   if (markerRole?.comment === comment) return [];
   const names = await findUndeclaredLogins(session, cluster, signal);
   const statements = [
-    ...(markerRole ? [] : [`create role ${LOGIN_MARK}`]),
-    ...names.map((name) => `revoke ${LOGIN_MARK} from ${quoted(name)}`),
-    `comment on role ${LOGIN_MARK} is ${literal(comment)}`,
+    ...(markerRole ? [] : [`create role ${LOGIN_MARKER_ROLE}`]),
+    ...names.map((name) => `revoke ${LOGIN_MARKER_ROLE} from ${quoted(name)}`),
+    `comment on role ${LOGIN_MARKER_ROLE} is ${literal(comment)}`,
   ];
   await session.query(statements.join(';\n'), signal);
   return names;

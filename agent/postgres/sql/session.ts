@@ -137,7 +137,7 @@ export function buildSuperuserOptions(major: number, more: Readonly<Record<strin
  * Builds the options for the connections that probe, copy and back up a server. A base backup writes its manifest to a
  * temporary file, and a large catalog query uses such files too, so the spec's `temp_file_limit` must not apply.
  */
-export function maintenanceOptions(major: number): string {
+export function buildMaintenanceOptions(major: number): string {
   return buildSuperuserOptions(major, { temp_file_limit: '-1' });
 }
 

@@ -21,13 +21,13 @@ const UNSAFE_TRIGGERS_QUERY = `
   select evtname as name from pg_event_trigger join pg_proc p on p.oid = evtfoid join pg_roles r on r.oid = proowner
   where evtenabled in ('A', 'R') and not rolsuper and current_setting('event_triggers', true) is distinct from 'off'`;
 
-export interface Server {
+export interface ServerEndpoint {
   readonly major: number;
   address(): ClientConfig;
 }
 
 /** Returns the endpoint of the instance's regular server, as opposed to a private server. */
-export function liveServer({ configuration, server }: Instance): Server {
+export function getLiveEndpoint({ configuration, server }: Instance): ServerEndpoint {
   return {
     major: configuration.major,
     address: () => ({ host: configuration.placement.socketDir, port: server.port, ssl: false }),
@@ -35,13 +35,21 @@ export function liveServer({ configuration, server }: Instance): Server {
 }
 
 /** Builds the options for the superuser's sessions in a database that another role owns. */
-export function guestOptions(major: number): string {
+export function buildUserDatabaseOptions(major: number): string {
   return buildSuperuserOptions(major, { ...USER_DATABASE_SETTINGS, ...(major >= 17 && { event_triggers: 'off' }) });
 }
 
 /** Runs work in a new superuser session that the settings of the database's owner cannot influence. */
-export async function visit<T>(server: Server, database: string, work: (session: Session) => Promise<T>): Promise<T> {
-  const session = new Session(() => ({ ...server.address(), database, options: guestOptions(server.major) }));
+export async function withSuperuserSession<T>(
+  server: ServerEndpoint,
+  database: string,
+  work: (session: Session) => Promise<T>,
+): Promise<T> {
+  const session = new Session(() => ({
+    ...server.address(),
+    database,
+    options: buildUserDatabaseOptions(server.major),
+  }));
   try {
     return await work(session);
   } finally {
@@ -53,26 +61,26 @@ export async function visit<T>(server: Server, database: string, work: (session:
  * Throws if an event trigger would run an ordinary role's function. Call this before the superuser runs DDL in another
  * role's database, or that function would run with the superuser's rights.
  */
-export async function refusePlantedTriggers(session: Session, signal: AbortSignal): Promise<void> {
+export async function refuseUnsafeEventTriggers(session: Session, signal: AbortSignal): Promise<void> {
   const [trigger] = await session.query<{ name: string }>(UNSAFE_TRIGGERS_QUERY, signal);
   if (!trigger) return;
-  throw new Refusal(
+  throw new RefusalError(
     `Its event trigger ${trigger.name} would run an ordinary role's function as the superuser. ` +
       'Drop that function with CASCADE.',
   );
 }
 
 /** Runs work in a new superuser session in the given database. */
-export type Within = <T>(database: string, work: (session: Session) => Promise<T>) => Promise<T>;
+export type WithDatabase = <T>(database: string, work: (session: Session) => Promise<T>) => Promise<T>;
 
 /** Returns a function that runs work in a database of the instance's regular server. */
-export function withinLive(instance: Instance): Within {
-  return (database, work) => visit(liveServer(instance), database, work);
+export function bindLiveServer(instance: Instance): WithDatabase {
+  return (database, work) => withSuperuserSession(getLiveEndpoint(instance), database, work);
 }
 
 /** Runs work in each database that accepts connections, one after another. */
 export async function inEachDatabase<T>(
-  withDatabase: Within,
+  withDatabase: WithDatabase,
   signal: AbortSignal,
   work: (session: Session, database: string) => Promise<T>,
 ): Promise<T[]> {
@@ -86,4 +94,4 @@ export async function inEachDatabase<T>(
 }
 
 /** The agent refuses to do something. The message says why, and what to do instead. */
-export class Refusal extends Error {}
+export class RefusalError extends Error {}

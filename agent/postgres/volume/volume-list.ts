@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
 import type { DiskShortage } from '../../../lib/api/wire/predictive';
 import type { Labels } from '../../runtime/metrics';
-import { ProgramError, run } from '../server/programs';
+import { execProgram, ProgramError } from '../server/programs';
 
 /** This is twice the longest interval between the disk forecasts, which usually do the measuring. */
 const STALE_AFTER_MS = 120_000;
@@ -90,7 +90,7 @@ export class VolumeList {
 
 /** Sums the files with `du`, which takes a tenth of the CPU that the agent would, and does not block the event loop. */
 async function measureFolderBytes(folder: string): Promise<number> {
-  const output = await run('du', ['-sk', folder]).catch((error: unknown) => {
+  const output = await execProgram('du', ['-sk', folder]).catch((error: unknown) => {
     // du fails when a file is deleted meanwhile, or on lost+found, but still prints its sum.
     if (error instanceof ProgramError && error.exited) return error.output;
     throw error;

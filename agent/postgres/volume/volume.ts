@@ -4,7 +4,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import { findNewerFormatError, parseStored } from '../../../lib/api/schema/stored-format';
 import { type ClusterRecord, isLostRecord, parseLeaseContent } from '../../../lib/api/wire/record';
-import { readIfPresent, removeDurably, syncFolder, unlessMissing, writeDurably } from '../../runtime/files';
+import { ignoreMissing, readIfPresent, removeDurably, syncFolder, writeDurably } from '../../runtime/files';
 
 /** The `format` of this file also covers everything on the volume that is not JSON: folder names and marker files. */
 const identitySchema = z.object({ format: z.literal(1), id: z.string() });
@@ -75,7 +75,7 @@ export class Volume {
   }
 
   /** Reads the major version of the data. Returns undefined if the data is missing or incomplete. */
-  async dataVersion(): Promise<number | undefined> {
+  async readDataVersion(): Promise<number | undefined> {
     if ((await readIfPresent(this.file('incomplete'))) !== undefined) return undefined;
     const version = await readIfPresent(path.join(this.dataDir, 'PG_VERSION'));
     return version === undefined ? undefined : Number(version);
@@ -86,7 +86,7 @@ export class Volume {
     return writeDurably(this.file('incomplete'), '');
   }
 
-  markWhole(): Promise<void> {
+  markComplete(): Promise<void> {
     return removeDurably(this.file('incomplete'));
   }
 
@@ -130,7 +130,7 @@ export class Volume {
  */
 export async function takeOverDataDirectory(dataDir: string): Promise<void> {
   const formerDir = `${dataDir}.former-owner`;
-  const owner = (await stat(dataDir).catch(unlessMissing))?.uid;
+  const owner = (await stat(dataDir).catch(ignoreMissing))?.uid;
   // The owner may have changed once more since a move was interrupted, so an earlier move is finished first.
   await moveEntries(formerDir, dataDir);
   if (owner === undefined || owner === process.getuid?.()) return;
@@ -139,7 +139,7 @@ export async function takeOverDataDirectory(dataDir: string): Promise<void> {
 }
 
 async function moveEntries(from: string, to: string): Promise<void> {
-  const names = await readdir(from).catch(unlessMissing);
+  const names = await readdir(from).catch(ignoreMissing);
   if (!names) return;
   await mkdir(to, { recursive: true, mode: 0o700 });
   for (const name of names) await rename(path.join(from, name), path.join(to, name));

@@ -1,12 +1,13 @@
 import { readdir, rename, rm } from 'node:fs/promises';
 import path from 'node:path';
-import { unlessMissing } from '../../runtime/files';
+import { ignoreMissing } from '../../runtime/files';
 
-export const markOf = (walDir: string, name: string): string => path.join(walDir, 'archive_status', `${name}.ready`);
+export const getReadyFilePath = (walDir: string, name: string): string =>
+  path.join(walDir, 'archive_status', `${name}.ready`);
 
 /** Lists the WAL files that are marked `.ready`, which PostgreSQL keeps until they are archived. */
-export async function waitingFiles(walDir: string): Promise<string[]> {
-  const marks = await readdir(path.join(walDir, 'archive_status')).catch(unlessMissing);
+export async function listReadyFiles(walDir: string): Promise<string[]> {
+  const marks = await readdir(path.join(walDir, 'archive_status')).catch(ignoreMissing);
   return (marks ?? []).filter((mark) => mark.endsWith('.ready')).map((mark) => mark.slice(0, -'.ready'.length));
 }
 
@@ -14,10 +15,10 @@ export async function waitingFiles(walDir: string): Promise<string[]> {
  * Marks WAL files as archived, so that PostgreSQL may remove them. The renames are not synced, because losing a rename
  * in a crash only means that the file is sent again.
  */
-export async function releaseFiles(walDir: string, names: readonly string[]): Promise<void> {
+export async function markFilesDone(walDir: string, names: readonly string[]): Promise<void> {
   for (const name of names) {
-    const mark = markOf(walDir, name);
-    await rename(mark, mark.replace(/ready$/, 'done')).catch(unlessMissing);
+    const mark = getReadyFilePath(walDir, name);
+    await rename(mark, mark.replace(/ready$/, 'done')).catch(ignoreMissing);
   }
 }
 
@@ -30,7 +31,7 @@ export async function restorePartialSegments(walDir: string): Promise<void> {
   for (const partial of names.filter((name) => /^[0-9A-F]{24}\.partial$/.test(name))) {
     const name = partial.slice(0, 24);
     if (names.includes(name)) continue;
-    await rename(path.join(walDir, partial), path.join(walDir, name)).catch(unlessMissing);
-    await rm(markOf(walDir, partial), { force: true });
+    await rename(path.join(walDir, partial), path.join(walDir, name)).catch(ignoreMissing);
+    await rm(getReadyFilePath(walDir, partial), { force: true });
   }
 }

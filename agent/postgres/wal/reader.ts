@@ -2,11 +2,11 @@ import { open, readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { buf as crc32c } from 'crc-32/crc32c';
 import type { TimelineFork } from '../../../lib/api/wire/record';
-import type { Position } from '../../failover/protocol/messages';
+import type { WalPosition } from '../../failover/protocol/messages';
 import { isMissing } from '../../runtime/files';
 import type { ControlData } from '../server/control-data';
-import { segmentName, segmentStart } from './lsn';
-import { newestHistory } from './timelines';
+import { formatSegmentName, parseSegmentStart } from './lsn';
+import { readNewestHistory } from './timelines';
 
 // Elections depend on how much WAL a member holds. A server cannot tell while it is down or hung, and understates it
 // after a restart. pg_waldump tells only in an error message, seconds late. So this file reads the WAL itself, by the
@@ -66,7 +66,7 @@ class WalPages {
     const owner = this.history.findLast(({ fork }) => fork < address - offset + segmentBytes);
     if (!owner) return;
     try {
-      const handle = await open(path.join(this.walDir, segmentName(owner.timeline, address, segmentBytes)));
+      const handle = await open(path.join(this.walDir, formatSegmentName(owner.timeline, address, segmentBytes)));
       try {
         const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, segmentBytes - offset));
         const { bytesRead } = await handle.read(buffer, 0, buffer.length, offset);
@@ -175,8 +175,8 @@ export async function findWalEnd(
   geometry: WalSizes,
   checkpoint: number,
   completeLsn = 0,
-): Promise<Position> {
-  const history = await newestHistory(walDir);
+): Promise<WalPosition> {
+  const history = await readNewestHistory(walDir);
   // A standby fetches a timeline's history before any of its WAL, so the WAL may still end on an ancestor.
   for (let length = history.length; length > 0; length--) {
     const branch = history.slice(0, length);
@@ -191,6 +191,6 @@ export async function findWalEnd(
 
 /** Finds the LSN at which the oldest WAL segment begins. */
 export async function findWalStart(walDir: string, segmentBytes: number): Promise<number> {
-  const starts = (await readdir(walDir)).map((name) => segmentStart(name, segmentBytes) ?? Infinity);
+  const starts = (await readdir(walDir)).map((name) => parseSegmentStart(name, segmentBytes) ?? Infinity);
   return starts.reduce((lowest, start) => Math.min(lowest, start), Number.MAX_SAFE_INTEGER);
 }

@@ -2,13 +2,14 @@ import { readdir, readFile, rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { TimelineFork } from '../../../lib/api/wire/record';
 import { writeDurably } from '../../runtime/files';
-import { formatLsn, hex8, parseLsn } from './lsn';
+import { formatHex8, formatLsn, parseLsn } from './lsn';
 
 // PostgreSQL numbers a new timeline one above the last history file that it finds. The cluster record assigns numbers
 // that no branch has used, and a history file with no entries makes PostgreSQL skip each number in between.
 const PLACEHOLDER = '# This timeline is no ancestor of this server.\n';
 
-const getHistoryFilePath = (walDir: string, timeline: number): string => path.join(walDir, `${hex8(timeline)}.history`);
+const getHistoryFilePath = (walDir: string, timeline: number): string =>
+  path.join(walDir, `${formatHex8(timeline)}.history`);
 
 /** Parses a history file. Each line names an ancestor timeline, and the LSN at which that ancestor ended. */
 export function parseHistory(timeline: number, text: string): TimelineFork[] {
@@ -29,7 +30,7 @@ function formatHistory(history: readonly TimelineFork[]): string {
 }
 
 /** Lists the timelines that have a history file, in ascending order. */
-export async function knownTimelines(walDir: string): Promise<number[]> {
+export async function listKnownTimelines(walDir: string): Promise<number[]> {
   const names = (await readdir(walDir)).filter((name) => /^[0-9A-F]{8}\.history$/.test(name));
   return names.sort().map((name) => parseInt(name, 16));
 }
@@ -37,8 +38,8 @@ export async function knownTimelines(walDir: string): Promise<number[]> {
 /**
  * Reads the history of the newest timeline that has a real history file. The server's WAL may not reach that timeline.
  */
-export async function newestHistory(walDir: string): Promise<TimelineFork[]> {
-  for (const timeline of (await knownTimelines(walDir)).reverse()) {
+export async function readNewestHistory(walDir: string): Promise<TimelineFork[]> {
+  for (const timeline of (await listKnownTimelines(walDir)).reverse()) {
     const history = parseHistory(timeline, await readFile(getHistoryFilePath(walDir, timeline), 'utf8'));
     if (history.length > 1) return history;
   }
@@ -50,7 +51,7 @@ export async function newestHistory(walDir: string): Promise<TimelineFork[]> {
  * timeline.
  */
 export async function removeHistoryFilesAbove(walDir: string, timeline: number): Promise<void> {
-  for (const known of (await knownTimelines(walDir)).reverse()) {
+  for (const known of (await listKnownTimelines(walDir)).reverse()) {
     if (known > timeline) await rm(getHistoryFilePath(walDir, known));
   }
 }
@@ -61,8 +62,8 @@ export async function removeHistoryFilesAbove(walDir: string, timeline: number):
  * timeline.
  */
 export async function fillHistoryFilesBelow(walDir: string, next: number): Promise<void> {
-  const known = new Set(await knownTimelines(walDir));
-  const history = await newestHistory(walDir);
+  const known = new Set(await listKnownTimelines(walDir));
+  const history = await readNewestHistory(walDir);
   for (let timeline = 2; timeline < next; timeline++) {
     if (known.has(timeline)) continue;
     const index = history.findIndex((entry) => entry.timeline === timeline);
@@ -71,9 +72,9 @@ export async function fillHistoryFilesBelow(walDir: string, next: number): Promi
 }
 
 /** Writes the history file for a standby that follows an archive, and a file for each lower timeline number. */
-export async function learnHistory(walDir: string, history: readonly TimelineFork[]): Promise<void> {
+export async function writeHistoryFiles(walDir: string, history: readonly TimelineFork[]): Promise<void> {
   const timeline = history.at(-1)?.timeline ?? 1;
-  if (timeline > 1 && !(await knownTimelines(walDir)).includes(timeline)) {
+  if (timeline > 1 && !(await listKnownTimelines(walDir)).includes(timeline)) {
     await writeDurably(getHistoryFilePath(walDir, timeline), formatHistory(history));
   }
   await fillHistoryFilesBelow(walDir, timeline);

@@ -9,7 +9,7 @@ import {
   poolerOfferSchema,
   type PoolerPeer,
 } from '../../../lib/api/wire/pooler';
-import { receive, send } from '../../runtime/pooler-wire';
+import { receiveMessages, sendMessage } from '../../runtime/pooler-wire';
 
 const CONNECT_MS = 2000;
 
@@ -46,14 +46,14 @@ export class Link {
   confirm(offer: PoolerOffer | undefined): void {
     if (!offer || offer !== this.offer || !this.socket || this.answer.drainedAt === offer.serial) return;
     this.answer = { ...this.answer, drainedAt: offer.serial };
-    send(this.socket, this.answer);
+    sendMessage(this.socket, this.answer);
   }
 
   /** Asks the instance to tell the other poolers about this one. */
   announce(peerId: number): void {
     if (this.answer.peerId === peerId) return;
     this.answer = { ...this.answer, peerId };
-    if (this.socket) send(this.socket, this.answer);
+    if (this.socket) sendMessage(this.socket, this.answer);
   }
 
   close(): void {
@@ -90,11 +90,11 @@ export class Link {
       this.onChange();
       this.retry();
     });
-    receive(socket, poolerOfferSchema, ({ peers = [], ...offer }) => {
+    receiveMessages(socket, poolerOfferSchema, ({ peers = [], ...offer }) => {
       this.heardAt = performance.now();
       this.saidClosed = !offer.open;
       this.failures = 0;
-      send(socket, this.answer);
+      sendMessage(socket, this.answer);
       const isNew = offer.serial !== this.offer?.serial;
       if (!isNew && isDeepStrictEqual(peers, this.peers)) return;
       if (isNew) this.offer = offer;

@@ -35,7 +35,7 @@ export async function amcheck(
   signal: AbortSignal,
 ): Promise<CheckedCounts> {
   const checked = { databases: 0, tables: 0, indexes: 0 };
-  await inEachDatabase(server.within, signal, async (session, database) => {
+  await inEachDatabase(server.withDatabase, signal, async (session, database) => {
     const schema = await installAmcheck(session, signal);
     const relations = await session.query<Relation>(RELATIONS, signal);
     for (const [done, relation] of relations.entries()) {

@@ -9,18 +9,18 @@ import {
   type VerificationOutcome,
   type VerificationReport,
 } from '../../../lib/api/wire/verification';
-import { derivedParameters } from '../../postgres/config/settings';
-import { readControl } from '../../postgres/server/control-data';
+import { buildDerivedParameters } from '../../postgres/config/settings';
+import { readControlData } from '../../postgres/server/control-data';
 import type { Environment } from '../../runtime/environment';
 import { Inputs } from '../../runtime/inputs';
-import { type Log, sparingWarner } from '../../runtime/log';
+import { createThrottledWarn, type Log } from '../../runtime/log';
 import type { Progress } from '../../runtime/progress';
 import { Activity } from '../../sources/activity';
 import { Sources } from '../../sources/sources';
 import type { Destination } from '../../store/destination';
 import { BlockedError, toBlockedError } from '../../store/errors';
-import { findRestorePoint, type Lineage, newestLineage } from '../../store/lineage';
-import { recover, restoreFiles } from '../../store/restore';
+import { findRestorePoint, type Lineage, readNewestLineage } from '../../store/lineage';
+import { recoverAndPromote, restoreFiles } from '../../store/restore';
 import { findOldPrograms, usePrograms } from '../../upgrade/old-programs';
 import { amcheck } from './amcheck';
 import { findDamage } from './store-check';
@@ -37,9 +37,9 @@ export async function runVerification(environment: Environment, log: Log): Promi
   const { namespace, pod, runDir } = environment;
   const client = KubeClient.inCluster({ fieldManager: 'howdah-agent' });
   const inputs = new Inputs(client, environment, log);
-  const sources = new Sources(inputs, await inputs.config(), runDir);
+  const sources = new Sources(inputs, await inputs.watchConfig(), runDir);
   const activity = new Activity(log);
-  const warn = sparingWarner(log);
+  const warn = createThrottledWarn(log);
   let outcome: VerificationOutcome | undefined;
   void verify(sources, environment, activity.progress('Verifying'), log).then((result) => (outcome = result));
 
@@ -72,11 +72,11 @@ async function verify(
   try {
     if (!config.backup) throw new BlockedError('NoBackup', 'The cluster takes no backups.');
     const destination = await sources.destination(config.backup);
-    for (let lineage = await newestLineage(destination, signal); ;) {
+    for (let lineage = await readNewestLineage(destination, signal); ;) {
       const outcome = await restoreAndCheck({ destination, lineage, config, environment, progress, log }, signal);
       if (outcome.ok) return outcome;
       // A backup that retention has removed during the check is not damage, so the check is repeated in that case.
-      const latest = await newestLineage(destination, signal);
+      const latest = await readNewestLineage(destination, signal);
       if (lineage.backups.every(({ id }) => latest.backups.some((kept) => kept.id === id))) return outcome;
       lineage = latest;
     }
@@ -107,11 +107,11 @@ async function restoreAndCheck(job: VerificationJob, signal: AbortSignal): Promi
     const startedAt = performance.now();
     await restoreFiles(destination, backup, dataDir, progress, signal);
     const parameters = {
-      ...derivedParameters(config, MEMORY_BYTES, major),
+      ...buildDerivedParameters(config, MEMORY_BYTES, major),
       shared_preload_libraries: config.parameters.shared_preload_libraries ?? '',
     };
     const options = { dataDir, runDir, parameters, log };
-    const { databases, tables, indexes } = await recover(
+    const { databases, tables, indexes } = await recoverAndPromote(
       { destination, lineage, backup },
       options,
       progress,
@@ -121,12 +121,18 @@ async function restoreAndCheck(job: VerificationJob, signal: AbortSignal): Promi
         return amcheck(server, major, progress, signal);
       },
     );
-    const damage = await findDamage(destination, lineage, (await readControl(dataDir)).segmentBytes, progress, signal);
+    const damage = await findDamage(
+      destination,
+      lineage,
+      (await readControlData(dataDir)).segmentBytes,
+      progress,
+      signal,
+    );
     // A segment that was still being uploaded has arrived by now, so a gap that remains is real.
-    if (lineage.hole && damage.some((problem) => problem.includes(lineage.hole ?? ''))) {
+    if (lineage.missingSegment && damage.some((problem) => problem.includes(lineage.missingSegment ?? ''))) {
       throw new BlockedError(
         'WalMissing',
-        `WAL in ${where} is missing or damaged: a restore ends before ${lineage.hole}.`,
+        `WAL in ${where} is missing or damaged: a restore ends before ${lineage.missingSegment}.`,
       );
     }
     if (damage.length > 0) {

@@ -1,9 +1,9 @@
 import type { TimelineFork } from '../../../lib/api/wire/record';
-import { segmentStart } from '../../postgres/wal/lsn';
+import { parseSegmentStart } from '../../postgres/wal/lsn';
 import type { Progress } from '../../runtime/progress';
 import type { Destination } from '../../store/destination';
 import type { Lineage } from '../../store/lineage';
-import { listSegments, segmentsAlong } from '../../store/wal-listing';
+import { listSegments, listSegmentsOnHistory } from '../../store/wal-listing';
 
 /** Finds damaged or missing objects in a lineage, including those that the latest backup does not need. */
 export async function findDamage(
@@ -56,6 +56,6 @@ export function findMissingSegments(
   last: string,
   segmentBytes: number,
 ): string[] {
-  const [from = 0, to = 0] = [first, last].map((name) => segmentStart(name, segmentBytes));
-  return segmentsAlong(history, from, to, segmentBytes).filter((name) => !present.has(name));
+  const [from = 0, to = 0] = [first, last].map((name) => parseSegmentStart(name, segmentBytes));
+  return listSegmentsOnHistory(history, from, to, segmentBytes).filter((name) => !present.has(name));
 }

@@ -3,7 +3,7 @@ import { dumpAndRestore } from '../../../agent/bootstrap/dump-pipe';
 import { disableSubscriptions } from '../../../agent/bootstrap/restore';
 import { buildPrivateServer } from '../../../agent/postgres/server/private-server';
 import { buildSuperuserOptions } from '../../../agent/postgres/sql/session';
-import { visit } from '../../../agent/postgres/sql/superuser-session';
+import { withSuperuserSession } from '../../../agent/postgres/sql/superuser-session';
 import { amcheck } from '../../../agent/programs/verifier/amcheck';
 import { ensurePostgreSQL } from '../../../sandbox/tools/catalog';
 import { ScratchServer, SUPERUSER } from '../postgres/scratch-server';
@@ -31,7 +31,7 @@ test('the subscriptions of every database are disabled, and the notes name those
   await server.ask(SUPERUSER, 'app', 'alter subscription orders enable');
   await server.ask(SUPERUSER, 'postgres', 'alter subscription stock enable');
 
-  const notes = await visit(server, 'postgres', (session) => disableSubscriptions(session, signal));
+  const notes = await withSuperuserSession(server, 'postgres', (session) => disableSubscriptions(session, signal));
   expect(notes.sort()).toEqual(['The subscription orders is disabled.', 'The subscription stock is disabled.']);
   expect(await server.ask(SUPERUSER, 'app', 'select bool_or(subenabled) from pg_subscription')).toBe(false);
 });

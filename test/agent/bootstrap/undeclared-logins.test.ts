@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { AccessReconciler } from '../../../agent/features/access/reconciler';
-import type { Server } from '../../../agent/postgres/sql/superuser-session';
+import type { ServerEndpoint } from '../../../agent/postgres/sql/superuser-session';
 import { ensureToolkit } from '../../../sandbox/tools/catalog';
 import { ScratchServer } from '../postgres/scratch-server';
 import { type Agent, useFixtures } from '../sources/fixtures';
@@ -19,7 +19,7 @@ const bucket = path.join(folder, 'bucket');
 const { PATH } = process.env;
 
 /** Applies a spec with these roles, each of which may read `app`, and has its name as its password. */
-async function declareRoles(server: Server, ...names: string[]): Promise<void> {
+async function declareRoles(server: ServerEndpoint, ...names: string[]): Promise<void> {
   const logins = names.map((name) => ({ role: name, name, password: name, id: name }));
   const roles = names.map((name) => ({
     name,

@@ -15,8 +15,8 @@ import fsPromises from 'node:fs/promises';
 import path from 'node:path';
 import { Client } from 'pg';
 import { formatParameters, parseIntegerSetting } from '../../../agent/postgres/config/settings';
-import { scramVerifier, verifies } from '../../../agent/postgres/sql/roles';
-import { segmentName } from '../../../agent/postgres/wal/lsn';
+import { buildScramVerifier, matchesScramVerifier } from '../../../agent/postgres/sql/roles';
+import { formatSegmentName } from '../../../agent/postgres/wal/lsn';
 import { findWalEnd, findWalStart } from '../../../agent/postgres/wal/reader';
 import { needsRestart } from '../../../lib/api/derive/parameters';
 import { parametersSchema } from '../../../lib/api/v1/cluster/parameters';
@@ -54,7 +54,7 @@ function copyOfWal(): string {
 }
 
 function overwrite(copy: string, lsn: number): void {
-  const file = openSync(path.join(copy, segmentName(1, lsn, geometry.segmentBytes)), 'r+');
+  const file = openSync(path.join(copy, formatSegmentName(1, lsn, geometry.segmentBytes)), 'r+');
   writeSync(file, Buffer.from('damage'), 0, 6, lsn % geometry.segmentBytes);
   closeSync(file);
 }
@@ -87,12 +87,14 @@ test('a value with quotes, a backslash, a newline and a semicolon stays text', a
 });
 
 test('PostgreSQL takes our verifier, and we recognise its own', async () => {
-  await sql.query(`create role ours login password '${scramVerifier('sécret')}'; create role theirs password 'other'`);
+  await sql.query(
+    `create role ours login password '${buildScramVerifier('sécret')}'; create role theirs password 'other'`,
+  );
   const login = new Client({ host: folder, user: 'ours', password: 'sécret', database: 'postgres' });
   await login.connect();
   await login.end();
   const verifier = await one(`select rolpassword from pg_authid where rolname = 'theirs'`);
-  expect([verifies(verifier, 'other'), verifies(verifier, 'wrong')]).toEqual([true, false]);
+  expect([matchesScramVerifier(verifier, 'other'), matchesScramVerifier(verifier, 'wrong')]).toEqual([true, false]);
 });
 
 describe('the end of the WAL', () => {
@@ -148,7 +150,7 @@ describe('the end of the WAL', () => {
     const damaged = copyOfWal();
     const cutShort = copyOfWal();
     overwrite(damaged, complete + 1000);
-    rmSync(path.join(cutShort, segmentName(1, complete + 1_500_000, geometry.segmentBytes)));
+    rmSync(path.join(cutShort, formatSegmentName(1, complete + 1_500_000, geometry.segmentBytes)));
     for (const copy of [damaged, cutShort]) expect((await findWalEnd(copy, geometry, start)).lsn).toBe(complete);
     expect((await findWalEnd(walDir, geometry, start)).lsn).toBe(end);
   });
@@ -160,7 +162,7 @@ describe('the end of the WAL', () => {
     await emit(10);
     const end = await emit(10);
     const copy = copyOfWal();
-    const file = path.join(copy, segmentName(1, end, geometry.segmentBytes));
+    const file = path.join(copy, formatSegmentName(1, end, geometry.segmentBytes));
     const bytes = readFileSync(file);
     const at = (lsn: number) => lsn % geometry.segmentBytes;
     bytes.copy(bytes, at(end), at(start), at(end));

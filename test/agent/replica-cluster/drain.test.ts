@@ -1,8 +1,8 @@
-import { segmentName } from '../../../agent/postgres/wal/lsn';
+import { formatSegmentName } from '../../../agent/postgres/wal/lsn';
 import { decideDrain, type DrainDecision, type DrainView } from '../../../agent/replica-cluster/drain';
 
 const SEGMENT = 2 ** 24;
-const name = (timeline: number, number: number) => segmentName(timeline, number * SEGMENT, SEGMENT);
+const name = (timeline: number, number: number) => formatSegmentName(timeline, number * SEGMENT, SEGMENT);
 const at = (lsn: number, timeline = 1) => ({ replayed: lsn, disk: { timeline, lsn } });
 const calls = (fetched: string, requested: string) => ({ fetches: { fetched, requested } });
 

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { cancellable } from '../../../agent/runtime/cancellable';
+import { withCancellation } from '../../../agent/runtime/cancellable';
 
 const never = new AbortController().signal;
 const waitForAbortReason = async (signal: AbortSignal): Promise<unknown> => {
@@ -9,12 +9,12 @@ const waitForAbortReason = async (signal: AbortSignal): Promise<unknown> => {
 
 test('work that is cancelled gets the reason', async () => {
   const reason = new Error('cancelled');
-  expect(await cancellable(never, () => true, waitForAbortReason, reason)).toBe(reason);
+  expect(await withCancellation(never, () => true, waitForAbortReason, reason)).toBe(reason);
 });
 
 test('the outer signal ends it too, with its own reason', async () => {
   const outer = new AbortController();
-  const work = cancellable(outer.signal, () => false, waitForAbortReason, new Error('cancelled'));
+  const work = withCancellation(outer.signal, () => false, waitForAbortReason, new Error('cancelled'));
   outer.abort('ending');
   expect(await work).toBe('ending');
 });

@@ -8,8 +8,8 @@ import { planRestore, restoreArchive } from '../../../agent/bootstrap/restore';
 import { checkUpgrade, createNewDirectory } from '../../../agent/features/upgrade/pg-upgrade';
 import { findPendingRestart } from '../../../agent/postgres/config/pending-restart';
 import { Instance } from '../../../agent/postgres/instance';
-import { demoteForeignRoles, nameInstallUser } from '../../../agent/postgres/sql/inherited-roles';
-import { withinLive } from '../../../agent/postgres/sql/superuser-session';
+import { demoteForeignRoles, renameInstallUser } from '../../../agent/postgres/sql/inherited-roles';
+import { bindLiveServer } from '../../../agent/postgres/sql/superuser-session';
 import { Volume } from '../../../agent/postgres/volume/volume';
 import { DrainWatcher } from '../../../agent/replica-cluster/drain-watcher';
 import { ReplicaCluster, type ReplicaClusterDependencies } from '../../../agent/replica-cluster/replica-cluster';
@@ -65,7 +65,7 @@ async function open({ environment, config, credentials, source, username }: Setu
   /** Starts the server as a standby and promotes it, as the first election does. */
   async function becomePrimary(): Promise<void> {
     await instance.startStandby(signal);
-    await instance.server.until(() => instance.server.ready, signal);
+    await instance.server.waitUntil(() => instance.server.ready, signal);
     await instance.session.query('select pg_promote()', signal);
   }
 
@@ -122,14 +122,14 @@ async function open({ environment, config, credentials, source, username }: Setu
     async rejoin() {
       await follower.stop(signal);
       await instance.startStandby(signal);
-      await instance.server.until(() => instance.server.ready, signal);
+      await instance.server.waitUntil(() => instance.server.ready, signal);
     },
     /** Promotes the copy, and checks it for an upgrade to the PostgreSQL in that folder. */
     async promoteAndCheckUpgrade(next: Programs, oldBin: string) {
       const { session, configuration } = instance;
       await session.query('select pg_promote()', signal);
       await demoteForeignRoles(session, signal);
-      await withinLive(instance)('postgres', (other) => nameInstallUser(other, signal));
+      await bindLiveServer(instance)('postgres', (other) => renameInstallUser(other, signal));
       // Another member does this again when it first becomes the primary, in a session as old as this one.
       await demoteForeignRoles(session, signal);
       await session.query('select from pg_authid', signal);

@@ -1,7 +1,7 @@
 import { cpSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { newestLineage } from '../../../agent/store/lineage';
+import { readNewestLineage } from '../../../agent/store/lineage';
 import type { Repository } from '../../../agent/store/repository';
 import { ensureToolkit } from '../../../sandbox/tools/catalog';
 import { ScratchServer } from '../postgres/scratch-server';
@@ -44,7 +44,7 @@ const LOST_KEYS = [
 test.each(LOST_KEYS)('the latest repository is never skipped: %s', async (reason, key) => {
   const earlier = destination(key, earlierBucket);
   await expect((await openArchive(server, earlier, false)).archive.read()).rejects.toMatchObject({ reason });
-  await expect(newestLineage(earlier, signal)).rejects.toMatchObject({ reason });
+  await expect(readNewestLineage(earlier, signal)).rejects.toMatchObject({ reason });
 });
 
 describe('once encryption is off, and a backup has been taken since', () => {
@@ -56,7 +56,10 @@ describe('once encryption is off, and a backup has been taken since', () => {
 
   test('with the key, the backups of both repositories can be restored', async () => {
     expect((await (await openArchive(server, destination(KEY), false)).archive.read()).keySecret).toBe('db.backup-key');
-    expect(repositoryNames((await newestLineage(destination(KEY), signal)).backups)).toEqual([old.name, plain.name]);
+    expect(repositoryNames((await readNewestLineage(destination(KEY), signal)).backups)).toEqual([
+      old.name,
+      plain.name,
+    ]);
   });
 
   test.each(LOST_KEYS)('archiving and restores go on without the old repository: %s', async (reason, key) => {
@@ -65,14 +68,14 @@ describe('once encryption is off, and a backup has been taken since', () => {
     expect(keySecret).toBeUndefined();
     expect([repositoryNames(usable), current.repository.name]).toEqual([[plain.name], plain.name]);
     expect(skipped).toEqual([`${old.name} ${reason}`]);
-    expect(repositoryNames((await newestLineage(destination(key), signal)).backups)).toEqual([plain.name]);
+    expect(repositoryNames((await readNewestLineage(destination(key), signal)).backups)).toEqual([plain.name]);
   });
 
   test('a repository of a later format is not skipped', async () => {
     const later = path.join(bucket, `${plain.name}-v2`);
     mkdirSync(later);
     try {
-      await expect(newestLineage(destination(KEY), signal)).rejects.toMatchObject({ reason: 'FormatTooNew' });
+      await expect(readNewestLineage(destination(KEY), signal)).rejects.toMatchObject({ reason: 'FormatTooNew' });
     } finally {
       rmSync(later, { recursive: true });
     }

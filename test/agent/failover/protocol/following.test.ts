@@ -1,5 +1,5 @@
 import { chooseRejoinMethod } from '../../../../agent/failover/protocol/following';
-import type { Data } from '../../../../agent/failover/protocol/io';
+import type { VolumeData } from '../../../../agent/failover/protocol/io';
 import type { LeaderWal } from '../../../../agent/failover/protocol/messages';
 
 const source: LeaderWal = {
@@ -13,11 +13,11 @@ const source: LeaderWal = {
   progress: {},
 };
 
-function at(timeline: number, lsn: number): Data {
+function at(timeline: number, lsn: number): VolumeData {
   return { kind: 'present', systemId: 'ours', position: { timeline, lsn }, warm: false };
 }
 
-test.each<[string, string, Data, number]>([
+test.each<[string, string, VolumeData, number]>([
   ['has no data', 'copy', { kind: 'none' }, 0],
   ["is on the leader's timeline", 'follow', at(3, 70), 0],
   ['ends before the fork', 'follow', at(1, 49), 0],

@@ -1,4 +1,4 @@
-import type { Data, Input, Settings } from '../../../../agent/failover/protocol/io';
+import type { Input, Settings, VolumeData } from '../../../../agent/failover/protocol/io';
 import { buildInitialState } from '../../../../agent/failover/protocol/state';
 import { type Step, step } from '../../../../agent/failover/protocol/step';
 import { buildInitialRecord, type ClusterRecord } from '../../../../lib/api/wire/record';
@@ -14,7 +14,7 @@ const settingsWithSpace: Settings = {
   failoverTimeoutMs: 4000,
 };
 const me = { id: 'db-0/a', address: '10.0.0.1', boot: 'first' };
-const data: Data = { kind: 'present', systemId: 'ours', position: { timeline: 1, lsn: 500 }, warm: false };
+const data: VolumeData = { kind: 'present', systemId: 'ours', position: { timeline: 1, lsn: 500 }, warm: false };
 const record: ClusterRecord = {
   ...buildInitialRecord(),
   term: 2,

@@ -1,7 +1,7 @@
 import { isSafeCandidate } from '../../../../agent/failover/protocol/election-rules';
 import type { Input } from '../../../../agent/failover/protocol/io';
 import { areRivals, chooseBetterCopy, descendsFrom, reviseRecord } from '../../../../agent/failover/protocol/lineage';
-import { trustedRecord } from '../../../../agent/failover/protocol/lost-record';
+import { chooseTrustedRecord } from '../../../../agent/failover/protocol/lost-record';
 import type { ElectionPromise } from '../../../../agent/failover/protocol/messages';
 import { buildInitialState } from '../../../../agent/failover/protocol/state';
 import { step } from '../../../../agent/failover/protocol/step';
@@ -74,9 +74,9 @@ test('a volume does not trust a Lease from before its promotion, or from an upgr
   const following = buildInitialRecord();
   const switched = { ...saved, revision: saved.revision + 1, systemId: 'upgraded', formerSystemIds: ['ours'] };
   const takenBack = opening({ ...saved, revision: saved.revision + 2 }, B);
-  expect(trustedRecord(following, saved)).toBe(saved);
-  expect(trustedRecord(switched, takenBack)).toBe(takenBack);
-  expect(trustedRecord(switched, saved)).toBe(switched);
+  expect(chooseTrustedRecord(following, saved)).toBe(saved);
+  expect(chooseTrustedRecord(switched, takenBack)).toBe(takenBack);
+  expect(chooseTrustedRecord(switched, saved)).toBe(switched);
 });
 
 describe('with a timeline that the record does not know', () => {

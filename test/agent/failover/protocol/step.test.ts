@@ -1,4 +1,4 @@
-import type { Data, Input, Settings } from '../../../../agent/failover/protocol/io';
+import type { Input, Settings, VolumeData } from '../../../../agent/failover/protocol/io';
 import { buildInitialState } from '../../../../agent/failover/protocol/state';
 import { type Step, step } from '../../../../agent/failover/protocol/step';
 import { switchToOldSystem } from '../../../../agent/upgrade/record-steps';
@@ -27,7 +27,7 @@ const served: ClusterRecord = {
 };
 
 /** Returns a member that, at time 0, has read its volume and the record, and received the given inputs. */
-function startMember(data: Data, record: ClusterRecord, ...inputs: Input[]): Step {
+function startMember(data: VolumeData, record: ClusterRecord, ...inputs: Input[]): Step {
   const opening: Input[] = [
     { kind: 'outcome', id: 1, outcome: { kind: 'halted', data } },
     { kind: 'stored', stored: { uid: 'lease', version: '2', content: record } },
@@ -63,7 +63,7 @@ test.each([
       body: { kind: 'promise', position: null, warm: false, reluctant: false, heard: 0 },
     },
   };
-  const data: Data = { kind: 'present', systemId: 'ours', position: { timeline: 1, lsn: 9 }, warm: true };
+  const data: VolumeData = { kind: 'present', systemId: 'ours', position: { timeline: 1, lsn: 9 }, warm: true };
   const { state } = startMember(data, record, abstention);
   const writesAt = (now: number): unknown[] =>
     step(state, { kind: 'tick' }, now).effects.filter(({ kind }) => kind === 'write');
@@ -73,7 +73,7 @@ test.each([
 });
 
 test('a member that was scaled away joins again when it is forced to, as it may hold the last copy', () => {
-  const data: Data = { kind: 'present', systemId: 'ours', position: { timeline: 1, lsn: 9 }, warm: true };
+  const data: VolumeData = { kind: 'present', systemId: 'ours', position: { timeline: 1, lsn: 9 }, warm: true };
   const scaledDown: Input = { kind: 'settings', settings: { ...settings, instances: 1 } };
   const removal: Input = {
     kind: 'stored',
@@ -113,7 +113,7 @@ describe('in a switchover to a slow node', () => {
     ['has yet to promise', [old]],
     ['has promised, but is not the candidate yet', [old, successor]],
   ])('another standby waits half of the timeout for a successor that %s', (_, promised) => {
-    const data: Data = { kind: 'present', systemId: 'ours', position, warm: true };
+    const data: VolumeData = { kind: 'present', systemId: 'ours', position, warm: true };
     const { state } = startMember(data, record, ...promised.map(buildPromiseInput));
     const writesAt = (now: number): unknown[] =>
       step(state, { kind: 'tick' }, now).effects.filter(({ kind }) => kind === 'write');
@@ -128,7 +128,7 @@ test.each([
   ['the new version, after the way back', switchToOldSystem(switched, 'db-2/c', 4000)!, 'new', 'Upgrading', false],
   ['another cluster', switched, 'theirs', 'ForeignData', true],
 ])('in a major upgrade, a member with the data of %s says so', (_, record, systemId, state, stuck) => {
-  const data: Data = { kind: 'present', systemId, position: { timeline: 1, lsn: 9 }, warm: true };
+  const data: VolumeData = { kind: 'present', systemId, position: { timeline: 1, lsn: 9 }, warm: true };
   const members = [newcomer, { ...me, admitted: true }];
   expect(startMember(data, { ...record, members }).state.explanation).toMatchObject({ state, stuck });
 });

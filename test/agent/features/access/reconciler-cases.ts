@@ -1,6 +1,6 @@
 import { escapeIdentifier } from 'pg';
 import { AccessReconciler } from '../../../../agent/features/access/reconciler';
-import { adoptRoles } from '../../../../agent/postgres/sql/roles';
+import { ensureAppRoleAndDatabase } from '../../../../agent/postgres/sql/roles';
 import { Session } from '../../../../agent/postgres/sql/session';
 import type { AccessConfig, AccessReport } from '../../../../lib/api/wire/access';
 import type { LoginInUse } from '../../../../lib/api/wire/logins';
@@ -226,7 +226,7 @@ export function reconcilerCases(major: number): void {
     await apply([app, writer]);
     await ask(SUPERUSER, 'postgres', 'alter database app rename to theirs');
     const session = new Session(() => server.address());
-    await adoptRoles(session, app.password, AbortSignal.timeout(60_000)).finally(() => session.close());
+    await ensureAppRoleAndDatabase(session, app.password, AbortSignal.timeout(60_000)).finally(() => session.close());
     expect(await ask(app, 'app', 'select 1')).toBe(1);
     await expect(ask(writer, 'app', 'select')).rejects.toMatchObject(DENIED);
   });

@@ -5,7 +5,7 @@ import { Planner } from '../../../../agent/features/advisor/planner';
 import { StatementStats } from '../../../../agent/features/advisor/statement-stats';
 import { readTables } from '../../../../agent/features/advisor/tables';
 import { planWorkload, type Workload } from '../../../../agent/features/advisor/workload';
-import { visit } from '../../../../agent/postgres/sql/superuser-session';
+import { withSuperuserSession } from '../../../../agent/postgres/sql/superuser-session';
 import { eventually } from '../../../support/eventually';
 import { type AdvisedServer, SEARCH_PATH, table } from './advised-server';
 
@@ -19,7 +19,7 @@ export function planningCases(server: AdvisedServer): void {
   /** Runs the statements, and plans them as pg_stat_statements has recorded them. */
   const plan = (...statements: string[]) => planAs('app', ...statements);
   async function planAs(role: string, ...statements: string[]): Promise<Workload> {
-    const counted = await visit(server, 'postgres', async (session) => {
+    const counted = await withSuperuserSession(server, 'postgres', async (session) => {
       const stats = await StatementStats.open(session, signal);
       await session.query('select extensions.pg_stat_statements_reset()', signal);
       await server.run(role, DATABASE, ...statements);
@@ -28,8 +28,8 @@ export function planningCases(server: AdvisedServer): void {
     });
     const planner = await Planner.connect(server, DATABASE, signal);
     const context = { planner, defaultSearchPath: SEARCH_PATH, signal, isOutOfTime: () => false };
-    return visit(server, DATABASE, (session) => planWorkload({ ...context, session }, counted)).finally(() =>
-      planner.close(),
+    return withSuperuserSession(server, DATABASE, (session) => planWorkload({ ...context, session }, counted)).finally(
+      () => planner.close(),
     );
   }
 
@@ -85,9 +85,9 @@ export function planningCases(server: AdvisedServer): void {
 
   test('resolves a partition to its root table', async () => {
     const named = [{ schema: 'public', table: 'p2' }];
-    expect(await visit(server, DATABASE, (session) => readTables(session, named, signal))).toMatchObject([
-      { sql: 'public.p', partitioned: true, leaves: [{ name: 'p1' }, { name: 'p2' }] },
-    ]);
+    expect(await withSuperuserSession(server, DATABASE, (session) => readTables(session, named, signal))).toMatchObject(
+      [{ sql: 'public.p', partitioned: true, leaves: [{ name: 'p1' }, { name: 'p2' }] }],
+    );
   });
 
   test('knows which indexes take every row that their table does', async () => {
@@ -98,7 +98,7 @@ export function planningCases(server: AdvisedServer): void {
       `create table kinds (${types.map((type) => `"${type}" ${type}`).join()})`,
     );
     const named = [{ schema: 'public', table: 'kinds' }];
-    const [kinds] = await visit(server, DATABASE, (session) => readTables(session, named, signal));
+    const [kinds] = await withSuperuserSession(server, DATABASE, (session) => readTables(session, named, signal));
     const fits = (...columns: string[]) => fitsEveryRow({ table: kinds!, columns });
     expect(types.filter((type) => fits(type))).toEqual(fitting);
     expect([fits('uuid', 'code'), fits('uuid', 'text'), fits('varchar(649)', 'uuid')]).toEqual([true, false, false]);

@@ -1,9 +1,9 @@
 import { findArchiveStart, getReplicatedLsn } from '../../../../agent/features/backup/archive-range';
-import { segmentName } from '../../../../agent/postgres/wal/lsn';
+import { formatSegmentName } from '../../../../agent/postgres/wal/lsn';
 import { getSegmentNameAt } from '../../../../agent/store/wal-segments';
 
 const SEGMENT = 16 * 2 ** 20;
-const name = (timeline: number, number: number) => segmentName(timeline, number * SEGMENT, SEGMENT);
+const name = (timeline: number, number: number) => formatSegmentName(timeline, number * SEGMENT, SEGMENT);
 const history = [
   { timeline: 1, fork: 0 },
   { timeline: 2, fork: 1.5 * SEGMENT },

@@ -1,12 +1,12 @@
 import { buildCollectorMetrics, Collector } from '../../../../agent/features/monitoring/collector';
-import { type Families, formatMetrics } from '../../../../agent/runtime/metrics';
+import { formatMetrics, type MetricFamilies } from '../../../../agent/runtime/metrics';
 
-const FOUND: Families = { answer: ['An answer.', 42] };
+const FOUND: MetricFamilies = { answer: ['An answer.', 42] };
 
 beforeEach(() => jest.useFakeTimers());
 afterEach(() => jest.useRealTimers());
 
-function createCollector(read: () => Promise<Families>) {
+function createCollector(read: () => Promise<MetricFamilies>) {
   const [reads, errors] = [jest.fn(read), jest.fn()];
   return { reads, errors, collector: new Collector(reads, { limitMs: 3000, reuseMs: 60_000 }, errors) };
 }
@@ -23,7 +23,7 @@ test('scrapes share one read until it is stale', async () => {
 });
 
 test('a read that hangs holds up no scrape past the limit, and is not begun again until it ends', async () => {
-  let end!: (families: Families) => void;
+  let end!: (families: MetricFamilies) => void;
   const { collector, reads } = createCollector(() => new Promise((resolve) => (end = resolve)));
   const first = collector.collect();
   jest.advanceTimersByTime(600_000);

@@ -17,7 +17,7 @@ let dataMib: number;
 let inodes: number;
 let refusing: boolean;
 let guard: SpaceGuard;
-const server = { ready: false, failedToPromote: false, complaint: '', reload: () => undefined };
+const server = { ready: false, failedToPromote: false, lastFatalError: '', reload: () => undefined };
 
 const reserveFile = (): string => path.join(root, 'howdah/reserve');
 const reserveMib = (): number => statSync(reserveFile()).size / MIB;
@@ -33,7 +33,7 @@ beforeEach(() => {
   });
   refusing = false;
   inodes = 0;
-  Object.assign(server, { failedToPromote: false, complaint: '' });
+  Object.assign(server, { failedToPromote: false, lastFatalError: '' });
   const configuration = {
     config: { storageBytes: SIZE_MIB * MIB },
     access: { admitsClients: false },
@@ -70,7 +70,10 @@ test('a volume that is full even without its reserve says so until it has room',
 test('a promotion that has run out of space is tried again only with more room than it had', async () => {
   const fail = async (): Promise<void> => {
     await guard.beforePromotion();
-    Object.assign(server, { failedToPromote: true, complaint: 'FATAL:  could not write: No space left on device' });
+    Object.assign(server, {
+      failedToPromote: true,
+      lastFatalError: 'FATAL:  could not write: No space left on device',
+    });
   };
   expect(await haltedWith(225)).toEqual(['WritesRefused', true, 48]);
   await fail();

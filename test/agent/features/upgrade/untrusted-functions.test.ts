@@ -1,13 +1,13 @@
 import { finishUpgrade } from '../../../../agent/features/upgrade/finish';
 import { refuseUntrustedFunctions } from '../../../../agent/features/upgrade/untrusted-functions';
-import { visit, type Within } from '../../../../agent/postgres/sql/superuser-session';
+import { type WithDatabase, withSuperuserSession } from '../../../../agent/postgres/sql/superuser-session';
 import { ScratchServer, SUPERUSER } from '../../postgres/scratch-server';
 
 jest.setTimeout(120_000);
 
 let server: ScratchServer;
 const app = { name: 'app', password: 'of the application' };
-const within: Within = (database, work) => visit(server, database, work);
+const within: WithDatabase = (database, work) => withSuperuserSession(server, database, work);
 const signal = new AbortController().signal;
 
 const finish = () => finishUpgrade(within, server.major, () => undefined, signal);

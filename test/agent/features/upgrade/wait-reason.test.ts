@@ -1,5 +1,5 @@
 import type { Settings } from '../../../../agent/failover/protocol/io';
-import { senderName } from '../../../../agent/failover/protocol/wal';
+import { formatSenderName } from '../../../../agent/failover/protocol/wal';
 import { findWaitReason } from '../../../../agent/features/upgrade/wait-reason';
 import { A, B, C, serving } from '../../upgrade/fixtures';
 
@@ -14,7 +14,7 @@ test.each<[Partial<Settings>, string[], string | undefined, string | undefined]>
   [{ instances: 4 }, [B, C], undefined, 'to join'],
 ])('with %j, the standbys %j and the window %s, it waits for: %s', (changes, streaming, window, wait) => {
   const senders = streaming.map((id) => ({
-    name: senderName(id, serving.term),
+    name: formatSenderName(id, serving.term),
     streaming: true,
     flushed: 0,
     replayed: 0,

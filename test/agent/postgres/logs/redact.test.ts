@@ -1,6 +1,7 @@
-import { redact, redactText } from '../../../../agent/postgres/logs/redact';
+import { redactRecord, redactText } from '../../../../agent/postgres/logs/redact';
 
-const statement = (sql: string) => redact({ error_severity: 'ERROR', message: 'failed', statement: sql }).statement;
+const statement = (sql: string) =>
+  redactRecord({ error_severity: 'ERROR', message: 'failed', statement: sql }).statement;
 
 test.each([
   [`alter role bob password 'hunter2' superuser`, `alter role bob password '[redacted]' superuser`],
@@ -24,7 +25,7 @@ test.each([
 ])('%s', (sql, expected) => expect(statement(sql)).toBe(expected));
 
 test('an error keeps the names that it gives, and loses the values', () => {
-  const record = redact({
+  const record = redactRecord({
     error_severity: 'ERROR',
     message: 'duplicate key value violates unique constraint "accounts_pkey"',
     detail: 'Key (password)=(hunter2) already exists.',
@@ -36,9 +37,9 @@ test('an error keeps the names that it gives, and loses the values', () => {
 
 test("a row that COPY refuses is masked, and the server's complaint of a setting is not", () => {
   const error = { error_severity: 'ERROR', state_code: '22023', message: 'invalid value for parameter "a": "b"' };
-  expect(redact(error).message).toBe(error.message);
+  expect(redactRecord(error).message).toBe(error.message);
   const context = 'COPY tokens, line 2, column id: "hunter2"';
-  expect(redact({ ...error, context }).context).toBe('COPY tokens, line 2, column id: [redacted]');
+  expect(redactRecord({ ...error, context }).context).toBe('COPY tokens, line 2, column id: [redacted]');
 });
 
 test.each([

@@ -1,6 +1,6 @@
 import { AccessReconciler } from '../../../../agent/features/access/reconciler';
 import { keepInheritedLogins } from '../../../../agent/postgres/sql/inherited-roles';
-import { visit } from '../../../../agent/postgres/sql/superuser-session';
+import { withSuperuserSession } from '../../../../agent/postgres/sql/superuser-session';
 import type { AccessConfig } from '../../../../lib/api/wire/access';
 import type { LoginInUse } from '../../../../lib/api/wire/logins';
 import { ScratchServer } from '../scratch-server';
@@ -31,7 +31,7 @@ async function apply(...logins: LoginInUse[]): Promise<void> {
 }
 
 const becomeCopy = (clusterUid: string, ...logins: LoginInUse[]) =>
-  visit(server, 'postgres', (session) =>
+  withSuperuserSession(server, 'postgres', (session) =>
     keepInheritedLogins(session, { clusterUid, access: buildAccess(logins) }, signal),
   );
 

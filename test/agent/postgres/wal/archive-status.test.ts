@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { releaseFiles, restorePartialSegments, waitingFiles } from '../../../../agent/postgres/wal/archive-status';
+import { listReadyFiles, markFilesDone, restorePartialSegments } from '../../../../agent/postgres/wal/archive-status';
 
 const OLD = '000000020000000000000006';
 const NEW = '000000030000000000000006';
@@ -14,9 +14,9 @@ test('the segment that a promotion renamed gets its name back, and only released
       for (const file of [name, `archive_status/${name}.ready`]) writeFileSync(path.join(walDir, file), '');
     }
     await restorePartialSegments(walDir);
-    await releaseFiles(walDir, ['00000003.history', 'one that a checkpoint has removed']);
+    await markFilesDone(walDir, ['00000003.history', 'one that a checkpoint has removed']);
     expect(readdirSync(walDir).sort()).toEqual([OLD, '00000003.history', NEW, 'archive_status']);
-    expect(await waitingFiles(walDir)).toEqual([NEW]);
+    expect(await listReadyFiles(walDir)).toEqual([NEW]);
   } finally {
     rmSync(walDir, { recursive: true });
   }

@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import {
   fillHistoryFilesBelow,
-  knownTimelines,
-  newestHistory,
+  listKnownTimelines,
+  readNewestHistory,
   removeHistoryFilesAbove,
 } from '../../../../agent/postgres/wal/timelines';
 
@@ -27,14 +27,14 @@ const HISTORY = [
 
 test('before a promotion, ancestors get their true history and other numbers a placeholder', async () => {
   await fillHistoryFilesBelow(walDir, 8);
-  expect(await knownTimelines(walDir)).toEqual([2, 3, 4, 5, 6, 7]);
+  expect(await listKnownTimelines(walDir)).toEqual([2, 3, 4, 5, 6, 7]);
   expect(read('00000004.history')).toMatch(/^1\t0\/1000A0\t.*\n2\t1\/20\t.*\n$/);
   for (const name of ['00000003', '00000006', '00000007']) expect(read(`${name}.history`)).toMatch(/^#.*\n$/);
-  expect(await newestHistory(walDir)).toEqual(HISTORY);
+  expect(await readNewestHistory(walDir)).toEqual(HISTORY);
 });
 
 test('forgetting timelines goes back to an ancestor', async () => {
   await fillHistoryFilesBelow(walDir, 6);
   await removeHistoryFilesAbove(walDir, 2);
-  expect(await newestHistory(walDir)).toEqual(HISTORY.slice(0, 2));
+  expect(await readNewestHistory(walDir)).toEqual(HISTORY.slice(0, 2));
 });

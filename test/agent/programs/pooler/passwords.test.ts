@@ -1,14 +1,14 @@
 import { createHash } from 'node:crypto';
-import { scramVerifier } from '../../../../agent/postgres/sql/roles';
+import { buildScramVerifier } from '../../../../agent/postgres/sql/roles';
 import { ScratchPooler } from './scratch-pooler';
 
 const HASHED = 'what was hashed';
 const logins = [
   { name: 'like_md5', password: `md5${createHash('md5').update(`${HASHED}like_md5`).digest('hex')}` },
-  { name: 'like_scram', password: scramVerifier(HASHED) },
+  { name: 'like_scram', password: buildScramVerifier(HASHED) },
   // PgBouncer skips the dollar signs, and reads the rest as a verifier.
-  { name: 'after_dollars', password: `$$${scramVerifier(HASHED)}` },
-  { name: 'with_newline', password: `${scramVerifier(HASHED)}\n` },
+  { name: 'after_dollars', password: `$$${buildScramVerifier(HASHED)}` },
+  { name: 'with_newline', password: `${buildScramVerifier(HASHED)}\n` },
   { name: 'half_a_verifier', password: 'SCRAM-SHA-256$é\u{1F418}' },
   { name: 'ordinary', password: 'md5 is "old"\n' },
 ];

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { chownSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { Client, type ClientConfig } from 'pg';
-import { scramVerifier } from '../../../../agent/postgres/sql/roles';
+import { buildScramVerifier } from '../../../../agent/postgres/sql/roles';
 import { AuthFile } from '../../../../agent/programs/pooler/auth-file';
 import { AUTH_FILE, buildPoolerFiles, SETTINGS_FILE } from '../../../../agent/programs/pooler/settings';
 import { parseFeatures } from '../../../../agent/programs/pooler/version';
@@ -44,7 +44,9 @@ export class ScratchPooler extends SocketServer {
       writeFileSync(path.join(data, name), text, { mode: 0o600 });
       if (runningAsRoot) chownSync(path.join(data, name), NOBODY, NOBODY);
     }
-    const roles = logins.map(({ name, password }) => `create user ${name} password '${scramVerifier(password)}'\n`);
+    const roles = logins.map(
+      ({ name, password }) => `create user ${name} password '${buildScramVerifier(password)}'\n`,
+    );
     this.program('postgres', ['--single', 'postgres'], roles.join(''));
     this.launch();
     this.bouncer = spawn(path.join(await ensureToolkit(), 'bin', 'pgbouncer'), [SETTINGS_FILE], {
