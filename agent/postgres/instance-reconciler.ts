@@ -53,6 +53,10 @@ export interface RunningServer {
   readonly startedAt: string;
   /** The reconciler's own session. Features share it, because only a few connections are reserved for the agent. */
   readonly session: Session;
+  /** Aborts when the round has taken too long. */
+  readonly signal: AbortSignal;
+  /** True while a promoted replica cluster still has its source's superusers. Change nothing in its catalog then. */
+  readonly hasForeignRoles: boolean;
 }
 
 export interface ReconcilerDependencies {
@@ -143,10 +147,13 @@ export class InstanceReconciler {
     const server = await session.row<ServerRow>(SERVER_QUERY, signal);
     const { pid } = this.instance.server;
     await attemptTask(this.instance, 'keep the slots', () => this.reconcileSlots(server, signal));
+    const { standby, startedAt } = server;
+    let hasForeignRoles = true;
     try {
-      if (!server.standby) await this.reconcileRoles(signal);
+      if (!standby) await this.reconcileRoles(signal);
+      hasForeignRoles = false;
     } finally {
-      await this.deps.reconcileFeatures({ pid, standby: server.standby, startedAt: server.startedAt, session });
+      await this.deps.reconcileFeatures({ pid, standby, startedAt, session, signal, hasForeignRoles });
     }
     // Replay pauses when the primary has raised a setting that standbys must match. Resuming replay ends the server,
     // which then starts with the higher value.

@@ -132,7 +132,10 @@ export interface DowntimeControls {
   setWatchdog(at: number | null): void;
 }
 
-/** Hooks that tell a feature of a change. They are called synchronously, so slow work belongs in `run`. */
+/**
+ * Hooks that tell a feature of a change. They are called synchronously, so slow work belongs in `run`. A hook that
+ * throws is called again after a few seconds.
+ */
 export interface Notifications {
   /** Is called when the instance's ConfigMap has changed. */
   onConfigChange?(): void;
@@ -154,7 +157,7 @@ export interface FeatureHooks extends Notifications, Partial<LogObserver>, Parti
   activeKey?(): string | undefined;
   /**
    * Does the feature's background work until the signal aborts. A run that throws is restarted after a back-off. A run
-   * that returns is not started again until the key changes or another hook fails.
+   * that returns is not started again until the key changes. An error in another hook does not abort it.
    */
   run?(signal: AbortSignal): Promise<void>;
   /**
@@ -174,7 +177,8 @@ export interface FeatureHooks extends Notifications, Partial<LogObserver>, Parti
 }
 
 /**
- * Hooks that the agent waits for, one feature after another, up to a time limit. A failed hook does not stop the step.
+ * Hooks that the agent waits for, one feature after another. A failed hook does not stop the step. Only `reconcile` has
+ * a time limit.
  */
 export interface ServerSteps {
   /**

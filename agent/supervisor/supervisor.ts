@@ -46,14 +46,13 @@ export class Supervisor implements InstanceExtensions {
   }
 
   notify(name: keyof Notifications): void {
-    for (const feature of this.features) {
-      if (feature.hooks?.[name]) feature.call(name, () => feature.hooks?.[name]?.());
-    }
+    for (const feature of this.features) feature.notify(name);
   }
 
   async runStep(name: 'afterHalt' | 'beforePromotion'): Promise<void> {
     for (const feature of this.features) {
-      if (feature.hooks?.[name]) await feature.callAsync(name, () => feature.hooks?.[name]?.());
+      if (feature.hooks?.[name])
+        await feature.callAsync(name, () => feature.hooks?.[name]?.(), { hasTimeLimit: false });
     }
   }
 

@@ -49,13 +49,21 @@ function makeBreakable(feature: AgentFeature): AgentFeature {
         void Promise.resolve().then(() => check('promise'));
       }, 20);
       signal.addEventListener('abort', () => clearInterval(timer));
+      signal.addEventListener('abort', () => check('abort'));
       const watch = async () => {
         while (!signal.aborted) await pause(20, signal).then(() => check('run'));
       };
       await Promise.all([hooks.run?.(signal), watch()]);
     };
-    const activeKey = () => wrap('activeKey', hooks, '')() ?? 'idle';
-    const own = { run, activeKey, report: wrap('report', hooks, {}), metrics: wrap('metrics', hooks, {}) };
+    // A new key aborts the run.
+    const activeKey = () => (broken === 'abort' ? 'another' : (wrap('activeKey', hooks, '')() ?? 'idle'));
+    const own = {
+      run,
+      activeKey,
+      report: wrap('report', hooks, {}),
+      metrics: wrap('metrics', hooks, {}),
+      onConfigured: wrap('onConfigured', hooks, undefined),
+    };
     return new Proxy(own, { get: (target: any, key) => target[key] ?? (hooks as any)[key]?.bind?.(hooks) });
   }
   return { ...feature, create, parameters: wrap('parameters', feature, {}) };
@@ -108,7 +116,10 @@ const calls = {
   },
   /** Makes the given hook of every feature throw. With no argument, every hook works again. */
   async breakHook(hook?: string) {
+    const wasNotification = broken === 'onConfigured';
     broken = hook;
+    // The supervisor must repeat a failed notification by itself.
+    if (wasNotification) return;
     supervisor.extendReport({});
     await supervisor.scrape();
     reconciler.configure(context.getConfig(), database.instance.configuration.credentials);

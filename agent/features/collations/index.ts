@@ -9,7 +9,7 @@ export const collationsFeature: AgentFeature = {
     const monitor = new CollationMonitor(instance);
     return {
       run: (signal) => monitor.run(signal),
-      reconcile: (server) => Promise.resolve(monitor.checkIfDue(server)),
+      reconcile: (server) => Promise.resolve(server.hasForeignRoles ? undefined : monitor.checkIfDue(server)),
       report: () => ({ collations: monitor.report }),
     };
   },

@@ -17,12 +17,12 @@ export const monitoringFeature: AgentFeature = {
         const credentials = context.getInstance()?.configuration.credentials;
         if (exporterDir && credentials) writeExporterPassword(exporterDir, deriveExporterPassword(credentials));
       },
-      async reconcile({ standby, session }) {
+      async reconcile({ standby, session, signal, hasForeignRoles }) {
         const instance = context.getInstance();
-        if (standby || !instance) return;
+        if (standby || hasForeignRoles || !instance) return;
         const { config, credentials } = instance.configuration;
         const password = config.exporter ? deriveExporterPassword(credentials) : undefined;
-        await attemptTask(instance, "keep the exporter's role", (signal) => role.ensure(session, password, signal));
+        await attemptTask(instance, "keep the exporter's role", () => role.ensure(session, password, signal));
       },
     };
   },

@@ -78,13 +78,18 @@ export class VolumeList {
   async measure(volume: VolumeMount): Promise<VolumeUsage> {
     const { storageBytes } = volume.getSize();
     const startedAt = performance.now();
-    this.staleAt.set(volume, startedAt + STALE_AFTER_MS);
-    const { bsize, blocks, bfree, bavail } = await statfs(volume.root);
-    const usedBytes = blocks * bsize > storageBytes ? await measureFolderBytes(volume.root) : (blocks - bfree) * bsize;
-    const usage = { usedBytes, capacityBytes: Math.min(storageBytes, usedBytes + bavail * bsize) };
-    this.usages.set(volume, usage);
-    this.staleAt.set(volume, startedAt + Math.max(STALE_AFTER_MS, STALE_FACTOR * (performance.now() - startedAt)));
-    return usage;
+    // A slow count must not make the usage look stale, or another count would start beside it.
+    this.staleAt.set(volume, Infinity);
+    try {
+      const { bsize, blocks, bfree, bavail } = await statfs(volume.root);
+      const usedBytes =
+        blocks * bsize > storageBytes ? await measureFolderBytes(volume.root) : (blocks - bfree) * bsize;
+      const usage = { usedBytes, capacityBytes: Math.min(storageBytes, usedBytes + bavail * bsize) };
+      this.usages.set(volume, usage);
+      return usage;
+    } finally {
+      this.staleAt.set(volume, startedAt + Math.max(STALE_AFTER_MS, STALE_FACTOR * (performance.now() - startedAt)));
+    }
   }
 }
 

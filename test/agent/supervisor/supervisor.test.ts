@@ -6,13 +6,15 @@ import { eventually } from '../../support/eventually';
 jest.setTimeout(120_000);
 
 const NAMES = FEATURES.map(({ name }) => name);
+/** An error in any other hook leaves the feature's run alone. */
+const RESTARTING = ['create', 'run', 'activeKey', 'timer', 'promise', 'abort'];
 const STARTED_AT = 'select pg_postmaster_start_time()::text';
 
 // Each failure doubles a feature's back-off, so these run side by side and not one after another on one server.
 test.concurrent.each([
   { hooks: ['create', 'report', 'timer'] },
-  { hooks: ['parameters', 'metrics', 'promise'] },
-  { hooks: ['run', 'activeKey'] },
+  { hooks: ['parameters', 'promise', 'metrics', 'onConfigured'] },
+  { hooks: ['run', 'activeKey', 'abort'] },
 ])('features that fail in $hooks are reported and run again, and PostgreSQL serves on', async ({ hooks }) => {
   const primary = new AgentInstance(16);
   const look = () => primary.call('supervision');
@@ -34,7 +36,8 @@ test.concurrent.each([
       await primary.call('breakHook');
       await eventually(async () => {
         const { runs, report } = await look();
-        expect(NAMES.filter((name) => !(runs[name]! > (before.runs[name] ?? 0)))).toEqual([]);
+        const restarted = NAMES.filter((name) => runs[name]! > (before.runs[name] ?? 0));
+        expect(restarted).toEqual(RESTARTING.includes(hook) ? NAMES : []);
         expect(report).not.toHaveProperty('failedFeatures');
       }, QUICKLY);
       expect(await primary.ask(STARTED_AT)).toBe(startedAt);
