@@ -1,4 +1,4 @@
-import { type History, estimateSlope, findSteadyRise, type Timed } from './trend';
+import { estimateSlope, findSteadyRise, type History, type Timed } from './trend';
 
 const HORIZON_SECONDS = 365 * 86_400;
 /** Growth of less than this share of the capacity within a window is treated as noise. */

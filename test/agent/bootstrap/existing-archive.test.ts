@@ -1,4 +1,4 @@
-import { type BootstrapSource, type DestinationContent, decideSource } from '../../../agent/bootstrap/existing-archive';
+import { type BootstrapSource, decideSource, type DestinationContent } from '../../../agent/bootstrap/existing-archive';
 
 const archive = (destination: string) => ({ store: { destination }, keySecret: 'key' }) as any;
 const own = archive('s3://bucket/own');

@@ -1,5 +1,5 @@
 import type { Backup, RepositoryContents } from '../../../agent/store/catalog';
-import { fingerprint, buildNextRepository, type Repository } from '../../../agent/store/repository';
+import { buildNextRepository, fingerprint, type Repository } from '../../../agent/store/repository';
 
 export const DAY = 864e5;
 export const me = { owner: fingerprint('prod/shop/db'), lineage: fingerprint('lease'), systemId: '7001' };

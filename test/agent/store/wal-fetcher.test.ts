@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { type FetchRules, buildFetchScript } from '../../../agent/store/wal-fetcher';
+import { buildFetchScript, type FetchRules } from '../../../agent/store/wal-fetcher';
 
 const folder = mkdtempSync(path.join(tmpdir(), "it's fetched "));
 const marker = path.join(folder, 'marker');

@@ -1,5 +1,5 @@
 import { switchToOldSystem } from '../../../agent/upgrade/record-steps';
-import { shouldRunOldMajor, type SystemIds, decideVolumeStep } from '../../../agent/upgrade/volume-step';
+import { decideVolumeStep, shouldRunOldMajor, type SystemIds } from '../../../agent/upgrade/volume-step';
 import type { ClusterRecord } from '../../../lib/api/wire/record';
 import { A, B, C, elected, running, serving, switched } from './fixtures';
 

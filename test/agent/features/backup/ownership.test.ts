@@ -1,7 +1,7 @@
 import {
-  matchesKeyPolicy,
   checkRepositoryContents,
   checkRepositoryNames,
+  matchesKeyPolicy,
 } from '../../../../agent/features/backup/ownership';
 import { fingerprint } from '../../../../agent/store/repository';
 import { backup, contents, DAY, me, repository } from '../../store/fixtures';

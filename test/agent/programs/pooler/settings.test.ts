@@ -1,4 +1,4 @@
-import { buildPoolerFiles, SETTINGS_FILE, type DesiredState } from '../../../../agent/programs/pooler/settings';
+import { buildPoolerFiles, type DesiredState, SETTINGS_FILE } from '../../../../agent/programs/pooler/settings';
 import { parseFeatures } from '../../../../agent/programs/pooler/version';
 import type { PoolerConfig } from '../../../../lib/api/wire/pooler';
 

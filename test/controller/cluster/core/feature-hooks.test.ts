@@ -8,7 +8,7 @@ import { CircuitBreaker } from '../../../../controller/runtime/breaker';
 import { runConcerns } from '../../../../controller/runtime/concerns';
 import { findCondition } from '../../../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
-import { type Changes, pvc, NOW, observed, pod, record, settings } from '../fixtures';
+import { type Changes, NOW, observed, pod, pvc, record, settings } from '../fixtures';
 
 function fail(): never {
   throw new Error('Broken.');

@@ -2,7 +2,7 @@ import { determineOrigin, type Origin } from '../../../../controller/cluster/cor
 import { listForeignPvcs } from '../../../../controller/cluster/core/storage/pvcs';
 import type { KubeObject } from '../../../../kube/objects';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
-import { pvc, observed } from '../fixtures';
+import { observed, pvc } from '../fixtures';
 
 const unlabelled = (name: string): KubeObject => ({ metadata: { name } });
 const going = { metadata: { ...pvc(0).metadata, deletionTimestamp: '2026-01-01T00:00:00Z' } };

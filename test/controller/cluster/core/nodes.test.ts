@@ -8,7 +8,7 @@ import type { Node, PersistentVolume, Pod } from '../../../../kube/resources';
 import { findCondition } from '../../../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import { buildInstanceTemplate, buildStatefulSet, clusterStatus, planCluster, transitions } from '../decisions';
-import { type Changes, pvc, nodes, NOW, observed, pod, record, settings } from '../fixtures';
+import { type Changes, nodes, NOW, observed, pod, pvc, record, settings } from '../fixtures';
 
 const minutesAgo = (minutes: number): string => new Date(NOW.getTime() - minutes * 60_000).toISOString();
 

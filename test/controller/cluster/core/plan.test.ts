@@ -6,7 +6,7 @@ import { getTemplateStorage } from '../../../../controller/cluster/model/volumes
 import { instanceConfigSchema } from '../../../../lib/api/wire/instance-config';
 import { buildInitialRecord } from '../../../../lib/api/wire/record';
 import { buildInstanceConfig, planCluster } from '../decisions';
-import { type Changes, pvc, nodes, NOW, observed, pod, record, settings } from '../fixtures';
+import { type Changes, nodes, NOW, observed, pod, pvc, record, settings } from '../fixtures';
 
 const plan = (changes: Changes = {}) => planCluster(observed(changes), settings);
 const names = (objects: { metadata: { name: string } }[]) => objects.map(({ metadata }) => metadata.name);

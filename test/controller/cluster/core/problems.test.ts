@@ -4,7 +4,7 @@ import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import { buildInitialRecord } from '../../../../lib/api/wire/record';
 import { clusterStatus, type GivenFindings, planCluster, transitions } from '../decisions';
 import { destination, working } from '../features/backup/fixtures';
-import { type Changes, pvc, NOW, observed, pod, settings } from '../fixtures';
+import { type Changes, NOW, observed, pod, pvc, settings } from '../fixtures';
 
 function computeStatus(
   changes: Changes = {},

@@ -3,7 +3,7 @@ import { findCondition } from '../../../../lib/api/schema/conditions';
 import { clusterStatusSchema } from '../../../../lib/api/v1/cluster/status';
 import { buildInitialRecord } from '../../../../lib/api/wire/record';
 import { clusterStatus, planCluster, transitions } from '../decisions';
-import { type Changes, pvc, NOW, observed, pod, record, service, settings } from '../fixtures';
+import { type Changes, NOW, observed, pod, pvc, record, service, settings } from '../fixtures';
 
 function computeStatus(changes: Changes = {}, findings: Partial<Findings> = {}, now = NOW) {
   const seen = observed(changes);

@@ -7,7 +7,7 @@ import {
 } from '../../../../controller/cluster/core/storage/resize';
 import type { PersistentVolumeClaim } from '../../../../kube/resources';
 import { planCluster } from '../decisions';
-import { type Changes, pvc, observed, settings } from '../fixtures';
+import { type Changes, observed, pvc, settings } from '../fixtures';
 
 const sized = (size: string, storageClass?: string): Changes => ({ spec: { storage: { size, storageClass } } });
 const fixed = new Map([['standard', { metadata: { name: 'standard' }, provisioner: 'p' }]]);

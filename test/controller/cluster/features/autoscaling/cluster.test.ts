@@ -11,8 +11,8 @@ import { listClusterChanges } from '../../../../../lib/api/derive/changes';
 import { findCondition } from '../../../../../lib/api/schema/conditions';
 import { clusterKind, type ClusterStatus, resolveClusterSpec } from '../../../../../lib/api/v1/cluster/kind';
 import { buildInstanceConfig, clusterStatus, planCluster, transitions } from '../../decisions';
-import { type Changes, pvc, NOW, observed, pod, record, settings } from '../../fixtures';
-import { HIGH, LOW, STEADY, times, buildTrend } from './fixtures';
+import { type Changes, NOW, observed, pod, pvc, record, settings } from '../../fixtures';
+import { buildTrend, HIGH, LOW, STEADY, times } from './fixtures';
 
 // How autoscaling bears on the rest of a cluster's decisions.
 

@@ -2,7 +2,7 @@ import { decideScaling, type ScalingState } from '../../../../../controller/clus
 import type { Pressure } from '../../../../../controller/cluster/features/autoscaling/pressure';
 import { extendTrend } from '../../../../../controller/cluster/features/autoscaling/trend';
 import type { Member } from '../../../../../controller/cluster/model/members';
-import { HIGH, LOW, policy, STEADY, times, buildTrend } from './fixtures';
+import { buildTrend, HIGH, LOW, policy, STEADY, times } from './fixtures';
 
 const BUSY = times(7, HIGH);
 const IDLE = times(61, LOW);

@@ -1,5 +1,5 @@
 import { computePressure } from '../../../../../controller/cluster/features/autoscaling/pressure';
-import { type Given, policy, buildSample } from './fixtures';
+import { buildSample, type Given, policy } from './fixtures';
 
 const behind = (activeConnections: number): Given => ({ activeConnections, lagBytes: 101 });
 

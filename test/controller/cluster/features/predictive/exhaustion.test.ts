@@ -6,7 +6,7 @@ import type { ClusterStatus } from '../../../../../lib/api/v1/cluster/kind';
 import type { InstanceReport } from '../../../../../lib/api/wire/instance-report';
 import type { DiskShortage } from '../../../../../lib/api/wire/predictive';
 import { clusterStatus, planCluster } from '../../decisions';
-import { pvc, NOW, observed, pod, settings } from '../../fixtures';
+import { NOW, observed, pod, pvc, settings } from '../../fixtures';
 
 const MIB = 2 ** 20;
 const ago = (minutes: number): string => new Date(NOW.getTime() - minutes * 60_000).toISOString();

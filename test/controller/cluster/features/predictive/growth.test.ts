@@ -11,7 +11,7 @@ import { listClusterChanges } from '../../../../../lib/api/derive/changes';
 import { clusterKind } from '../../../../../lib/api/v1/cluster/kind';
 import type { DiskReport } from '../../../../../lib/api/wire/predictive';
 import { clusterStatus, planCluster } from '../../decisions';
-import { type Changes, pvc, NOW, observed, pod, settings } from '../../fixtures';
+import { type Changes, NOW, observed, pod, pvc, settings } from '../../fixtures';
 
 const GIB = 2 ** 30;
 const upTo = (maxSize: string, size = '10Gi'): Changes => ({ spec: { storage: { size, autoGrow: { maxSize } } } });
