@@ -14,10 +14,10 @@ spec:
     size: 10Gi
 `;
 
-/** Before the end of life of PostgreSQL 15, and after that of 14. */
+/** This date lies after the end of life of PostgreSQL 14, and before that of PostgreSQL 15. */
 export const now = new Date('2027-01-01');
 
-/** Runs each test in an empty folder of its own, and returns what writes files there. */
+/** Runs each test in its own empty folder, and returns a function that writes files there. */
 export function useScratchFolder(): (files: Record<string, string>) => void {
   // These tests wait for the disk and for Git, which a busy machine makes slow.
   jest.setTimeout(60_000);

@@ -4,7 +4,10 @@ import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { ClusterRecord } from '../../lib/api/wire/record';
 import { observed, pod, record, report } from '../controller/cluster/fixtures';
 
-/** One answer for each instance. With null it does not answer, and its annotation says that all is well. */
+/**
+ * Builds a survey from one answer for each instance. `null` stands for an instance that does not answer, and whose
+ * annotation says that it is healthy.
+ */
 export function survey(answers: (Partial<InstanceReport> | null)[], known: ClusterRecord = record()): Survey {
   const instances = answers.map((answer, ordinal) => ({
     ...buildInstanceView(`db-${ordinal}`, pod(ordinal), known, answer ? report(ordinal, answer) : undefined),

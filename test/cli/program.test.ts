@@ -34,7 +34,7 @@ test.each([
   expect(await howdah(line)).toEqual({ code, output: expect.stringMatching(output) });
 });
 
-test('JSON has the verdict and the places', async () => {
+test('the JSON output has the verdict, and the file and line of each finding', async () => {
   expect(JSON.parse((await howdah('validate faulty.yaml -o json')).output)).toMatchObject({
     version: 1,
     valid: false,

@@ -22,7 +22,7 @@ import { buildLostRecord, parseLeaseContent, RECORD_ANNOTATION } from '../../lib
 import { instanceLoadSchema } from '../../lib/api/wire/status-port';
 import { verificationReportSchema } from '../../lib/api/wire/verification';
 
-// A sample is what some release has written, so it is never edited. Code that fails here needs a new format.
+// A sample is what some release has written, so it is never edited. A change that fails these tests needs a new format.
 
 const SAMPLES = path.join(__dirname, 'samples');
 const sample = (name: string): string => readFileSync(path.join(SAMPLES, name), 'utf8');
@@ -61,7 +61,7 @@ test('every sample has a reader', () => {
 });
 
 test.each([undefined, '', '{"password":"hunter2', 'null', '[]', '{"format":1}', '{"format":"2"}'])(
-  '%s is damage, which is told from a newer format and never quoted',
+  '%s counts as damaged and not as a newer format, and the error never quotes it',
   (text) => {
     expect(tryParseStored('It', poolerOfferSchema, text)).toBeUndefined();
     expect(() => parseStored('It', poolerOfferSchema, text)).toThrow(/^It is damaged\.$/);
@@ -69,7 +69,7 @@ test.each([undefined, '', '{"password":"hunter2', 'null', '[]', '{"format":1}', 
   },
 );
 
-test('a newer record is not lost, and newer logins are not damaged', () => {
+test('a newer record is not taken for a lost record, nor are newer logins taken for damaged ones', () => {
   expect(() => parseLeaseContent(NEWER)).toThrow(NewerFormatError);
   expect(() => parseStoredLogins(NEWER)).toThrow(/logins.json has format 2, which needs a newer version of Howdah/);
 });
@@ -89,11 +89,11 @@ describe('the controller', () => {
     ['The ConfigMap db.instance', written(record, NEWER, logins, report)],
     ['The Secret db.instance', written(record, config, NEWER, report)],
     ['The report of db-0', written(record, config, logins, NEWER)],
-  ])('stops at: %s', (what, objects) => {
+  ])('stops at a newer format in: %s', (what, objects) => {
     expect(findNewerFormat(objects)).toContain(`${what} has format 2`);
   });
 
-  test('goes on with what is current, damaged or missing', () => {
+  test('goes on if the stored objects are current, damaged or missing', () => {
     const cases = [written(record, config, logins, report), written('{', '{', '{', '{'), { pods: [] }];
     expect(cases.map(findNewerFormat)).toEqual([undefined, undefined, undefined]);
   });
@@ -150,7 +150,7 @@ test('the old programs of a major upgrade are found', async () => {
   });
 });
 
-test('a repository opens with the same passphrase, and a newer one is not passed over', () => {
+test('a repository opens with the same passphrase, and a repository of a newer format is not skipped', () => {
   const { name, key, passphrase } = JSON.parse(sample('repository.json'));
   expect(derivePassphrase(key, parseRepository(name)!)).toBe(passphrase);
   expect(() => refuseNewerRepositories([name, 'notes-v2'])).not.toThrow();
@@ -165,7 +165,7 @@ describe('the fields that an older version of a kind lacks', () => {
     return convertObject(versions, { apiVersion: 'g/v1', metadata, spec: {} }, 'g/v2').spec;
   };
 
-  test('come back, and are written with their format', () => {
+  test('are restored, and are written with their format', () => {
     expect(restore(sample('newer-fields.json'))).toEqual({ replicas: 3 });
     const { metadata } = convertObject(versions, { apiVersion: 'g/v2', spec: { replicas: 3 } }, 'g/v1');
     expect(metadata?.annotations).toEqual({ [KEPT_ANNOTATION]: '[{"format":1},[["replicas"],3]]' });

@@ -1,4 +1,5 @@
-// Valid specs at the limits of their fields, through the controller's builders and into the agent's readers.
+// Passes valid specs, with values at the limits of their fields, through the controller's builders and into the agent's
+// readers.
 import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -74,7 +75,7 @@ test('the configuration fits a ConfigMap, and an agent reads all of it', () => {
   }
 });
 
-test('it also fits with the longest lists, and parameters that are too large stay as they were', () => {
+test('the configuration also fits with the longest lists, and parameters that are too large keep their earlier values', () => {
   const name = (index: number, length: number) => `${index}`.padEnd(length, '"');
   const list = <T>(length: number, item: (index: number) => T) => Array.from({ length }, (_, index) => item(index));
   const grants = list(16, (index) => ({ database: name(index, 63), access: 'ReadWrite' as const }));
@@ -94,7 +95,7 @@ test('it also fits with the longest lists, and parameters that are too large sta
   });
 });
 
-test('its schedules and times can be evaluated', () => {
+test("the configuration's schedules and times can be evaluated", () => {
   for (const { plan, config } of built) {
     const { backup, predictive, source } = config;
     for (const schedule of [backup?.schedule, predictive?.scrubSchedule, plan.spec.backup?.verification.schedule]) {
@@ -158,7 +159,7 @@ test('an instance and a verification read their environment', () => {
   }
 });
 
-test('PostgreSQL takes the settings that are derived from the least and the most of memory and storage', async () => {
+test('PostgreSQL accepts the settings that are derived from the smallest and the largest memory and storage', async () => {
   const bin = await ensurePostgreSQL('16');
   const folder = mkdtempSync(path.join(tmpdir(), 'howdah-settings-'));
   const files = { hba: 'a', ident: 'a', cert: 'a', key: 'a', ca: 'a', serverCert: 'a', serverKey: 'a', serverCa: 'a' };

@@ -15,8 +15,8 @@ import { cacheFolder } from '../../sandbox/tools/install';
 import { installHowdah, packHowdah, type Project } from '../support/package';
 import { LOGIN, RegistryServer, skopeo, storedLogin, writeCertificate, writePasswordFile } from './registry-server';
 
-// `howdah images` runs from the packed package, outside the checkout. What it pushed is pulled by skopeo and unpacked
-// by tar, and the programs run from that folder. No container runs here.
+// `howdah images` runs from the packed package, outside the checkout. skopeo pulls the image that was pushed, tar
+// unpacks it, and the programs run from the unpacked folder. No container runs here.
 
 jest.setTimeout(600_000);
 
@@ -34,7 +34,7 @@ const { containers } = parseAllDocuments(fs.readFileSync(path.join(cloneRoot, 'd
   .map((document) => document.toJS())
   .find(({ kind }) => kind === 'Deployment').spec.template.spec;
 
-/** The folders on the image's PATH, where they are unpacked. */
+/** Returns the folders on the image's PATH, as paths in the unpacked image. */
 function searchPath(): string[] {
   const variable = config.Env.find((each) => each.startsWith('PATH='))!;
   return variable
@@ -46,7 +46,10 @@ function searchPath(): string[] {
 const howdah = (...args: string[]) => project.run(['node_modules/.bin/howdah', ...args], environment);
 const readJson = (...parts: string[]) => JSON.parse(fs.readFileSync(path.join(...parts), 'utf8'));
 
-/** Runs a launcher in the image's static shell, with only the given variables. As root it takes a user with no name. */
+/**
+ * Runs a launcher in the image's static shell, with only the given variables. If the test runs as root, the launcher
+ * runs as a user that has no name.
+ */
 function launch(program: string, args: string[], env: NodeJS.ProcessEnv = {}) {
   const user = process.getuid!() === 0 ? { uid: 1_000_650_000, gid: 0 } : {};
   return spawnSync(path.join(root, 'bin/sh'), [`${toolkit}/bin/${program}`, ...args], {
@@ -59,7 +62,7 @@ function launch(program: string, args: string[], env: NodeJS.ProcessEnv = {}) {
 
 beforeAll(async () => {
   fs.chmodSync(folder, 0o755);
-  // The sandbox has downloaded the same packages.
+  // The sandbox has downloaded the same packages, so its cache is reused.
   await ensureToolkit();
   fs.mkdirSync(path.join(folder, 'cache/howdah'), { recursive: true });
   fs.mkdirSync(cacheFolder('packages'), { recursive: true });
@@ -133,7 +136,7 @@ describe('the image', () => {
     }
   });
 
-  test('has the agent copy itself and the toolkit into a pod, where they run', async () => {
+  test('lets the agent copy itself and the toolkit into a pod, where they run', async () => {
     const pod = fs.mkdtempSync(path.join(folder, 'pod-'));
     const installer = spawnSync(path.join(root, 'usr/bin/env'), ['howdah-agent', 'install', pod], {
       env: { PATH: searchPath().join(':') },
@@ -149,7 +152,7 @@ describe('the image', () => {
     ]);
   });
 
-  test('has the same digest from the checkout, in another folder, umask and time zone', async () => {
+  test('has the same digest when it is built from the checkout, in another folder, umask and time zone', async () => {
     const bundles = path.join(folder, 'bundles');
     await run(script('scripts/bundle.ts', bundles));
     const command = [process.execPath, `${bundles}/howdah.js`, 'images', '--arch', architecture, '--output', 'layout'];
@@ -167,7 +170,7 @@ describe('the image', () => {
     for (const pin of getShippedPins()[architecture]) {
       const hashes = [{ alg: 'SHA-256', content: pin.sha256 }];
       expect(components).toContainEqual(expect.objectContaining({ name: pin.name, version: pin.version, hashes }));
-      // SQLite is in the public domain, and its package has no such file.
+      // SQLite is in the public domain, and its package has no licence file.
       if (pin.name !== 'libsqlite') expect(fs.readdirSync(path.join(root, 'usr/share/doc', pin.name))).not.toEqual([]);
     }
     const driver = components.find(({ name }: any) => name === 'pg');
@@ -200,7 +203,7 @@ describe('the toolkit', () => {
     expect(loaded.filter((library) => !library.startsWith(toolkit) && !library.includes('/libnss_'))).toEqual([]);
   });
 
-  test('passes no variable of its own on to what Node.js starts', () => {
+  test('passes none of its own variables on to the programs that Node.js starts', () => {
     const { stdout } = launch('node', ['-p', 'child_process.execFileSync("/usr/bin/env").toString()'], { KEPT: 'yes' });
     const names = stdout.match(/^\w+(?==)/gm)!;
     expect(names.filter((name) => !['PWD', 'SHLVL', 'PATH'].includes(name))).toEqual(['KEPT']);
@@ -237,7 +240,7 @@ describe('the command', () => {
     expect(fs.existsSync(project.path('new'))).toBe(false);
   });
 
-  test('leaves --output the format of every other command, even beside the word images', async () => {
+  test('leaves --output as the output format of every other command, even if an argument is the word images', async () => {
     project.write({ 'images/map.yaml': 'apiVersion: v1\nkind: ConfigMap\nmetadata: { name: a }\n' });
     expect(JSON.parse(await howdah('-n', 'images', 'validate', 'images', '--output', 'json'))).toHaveProperty('valid');
   });

@@ -5,7 +5,8 @@ import { resolveCatalogImage } from '../../lib/api/v1/platform/settings';
 import { version } from '../../package.json';
 import { buildImageCommands } from '../../scripts/image-builds';
 
-// No Dockerfile is built here. These tests hold them to the repository, and `npm run images` to the Platform's defaults.
+// No Dockerfile is built here. These tests check the Dockerfiles against the repository, and `npm run images` against
+// the Platform's defaults.
 
 const root = path.join(__dirname, '../..');
 const read = (file: string): string => readFileSync(path.join(root, file), 'utf8');
@@ -26,7 +27,7 @@ test.each(['images/postgresql/Dockerfile', 'images/postgresql/old-minor.Dockerfi
   },
 );
 
-test('what an old minor is compiled with exists, and is in the build context', () => {
+test('the file that an old minor version is compiled with exists, and is in the build context', () => {
   const [, source] = /^COPY (?!--from)(\S+)/m.exec(dockerfileFor('14.5'))!;
   expect(existsSync(path.join(root, source!))).toBe(true);
   expect(read('.dockerignore').split('\n')).toContain(`!${source}`);
@@ -40,7 +41,7 @@ test.each([
   ['12.14', 'debian:bookworm-slim'],
   ['14.5', 'debian:bookworm-slim'],
   ['15.0', 'debian:bookworm-slim'],
-])('%s is built on %s', (postgresql, base) => {
+])('PostgreSQL %s is built on %s', (postgresql, base) => {
   expect(
     dockerfileFor(postgresql)
       .match(/^FROM \S+/gm)!
@@ -54,7 +55,7 @@ test('the images that are pushed are the ones that a Platform names by default',
   expect(pushed).toEqual([`${registry}/controller:${version}`, ...databases]);
 });
 
-test('with --no-push the engine gets every image, and a major is built afresh', () => {
+test('with --no-push the engine gets every image, and a major version is built without the cache', () => {
   const commands = buildImageCommands({ ...options, push: false, engine: 'podman', platform: 'linux/arm64/v8' }).map(
     (command) => command.join(' '),
   );

@@ -68,25 +68,28 @@ describe('a pinned package', () => {
     [/has the checksum \w{64}, but \w{64} is pinned/, () => mirror('damaged')],
     [/HTTP 401. Check the mirror's user name and password/, () => mirror('t0ken', 's3cret-old')],
     [/take an http or https URL, or NAME=URL/, () => `ubuntu=${mirror('t0ken')}`],
-  ])('that cannot be had says %s, with no credentials, and nothing is kept', async (message, address) => {
-    const error = await (async () => fetchFrom(address()))().catch((error) => error);
-    expect(error.message).toMatch(message);
-    expect(error.message).not.toMatch(/s3cret|t0ken/);
-    expect(fs.readdirSync(folder)).toEqual([]);
-  });
+  ])(
+    'that cannot be downloaded gives the error %s, which has no credentials, and nothing is cached',
+    async (message, address) => {
+      const error = await (async () => fetchFrom(address()))().catch((error) => error);
+      expect(error.message).toMatch(message);
+      expect(error.message).not.toMatch(/s3cret|t0ken/);
+      expect(fs.readdirSync(folder)).toEqual([]);
+    },
+  );
 });
 
 describe('pins', () => {
   const pins = getShippedPins();
 
-  test('that lack a package say so', () => {
+  test('that lack a package give an error that names it', () => {
     const without = { ...pins, amd64: pins.amd64.filter(({ name }) => name !== 'nodejs') };
     expect(() => selectPins('amd64', { pins: without })).toThrow(
       /no Node.js 24 for amd64. Run `howdah images --renew-pins`/,
     );
   });
 
-  test('name the toolkit', () => {
+  test("determine the toolkit's ID", () => {
     const [first, ...rest] = pins.amd64;
     const changed = { ...pins, amd64: [{ ...first!, sha256: pin.sha256 }, ...rest] };
     expect(computeToolkitId('amd64', { pins })).toBe(computeToolkitId('amd64'));
@@ -117,7 +120,7 @@ describe('pins', () => {
     await expect(pinDebianPackages('amd64', new Mirrors([mirror('own')]))).rejects.toThrow('is not signed by Debian');
   });
 
-  test('are chosen by the order of versions that dpkg has', () => {
+  test("are chosen by dpkg's order of versions", () => {
     const version = fc.stringMatching(/^(1:)?1[01.+~a]{0,3}(-[12][0+~b]{0,2})?$/);
     const isOlder = (a: string, b: string) => spawnSync('dpkg', ['--compare-versions', a, 'lt', b]).status === 0;
     fc.assert(
@@ -161,7 +164,7 @@ describe("the machine's mirrors", () => {
       'http://two.example.com/debian',
       'https://vendor.example.com/apt',
     ]);
-    // The login names no scheme, so it is not sent without TLS.
+    // The login in apt's configuration names no scheme, so the login is not sent without TLS.
     expect(findAptMirrors(true, folder)).toEqual(['http://one.example.com/debian-security']);
   });
 

@@ -16,13 +16,13 @@ export async function skopeo(...args: string[]): Promise<string> {
   return run([await ensureProgram('skopeo'), '--insecure-policy', ...args]);
 }
 
-/** Debian's docker-registry on a free port of the loopback address. */
+/** Runs Debian's docker-registry on a free port of the loopback address. */
 export class RegistryServer {
   private constructor(
     readonly host: string,
     private readonly child: ChildProcess,
     private readonly folder: string,
-    /** The requests that it has answered, such as `PUT /v2/howdah/controller/manifests/1`. */
+    /** The requests that the registry has answered, such as `PUT /v2/howdah/controller/manifests/1`. */
     readonly requests: string[],
   ) {}
 
@@ -83,7 +83,7 @@ export async function writeCertificate(folder: string): Promise<{ certificate: s
   return { certificate, key };
 }
 
-/** An entry of `auths` in Docker's config file. */
+/** Builds an entry of `auths` in Docker's config file. */
 export function storedLogin(password = LOGIN.password): { auth: string } {
   return { auth: Buffer.from(`${LOGIN.username}:${password}`).toString('base64') };
 }

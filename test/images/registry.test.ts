@@ -107,7 +107,7 @@ describe('a registry with a password', () => {
     [/stored credentials are wrong/, () => ({ auths: { [host]: storedLogin('mistyped') } })],
     [/docker-credential-absent, which could not be run/, () => ({ credsStore: 'absent' })],
     [/config.json is not a valid config file/, () => ({ auths: 'mistyped' })],
-  ])('says %s, and no password', async (message, config) => {
+  ])('gives the error %s, which holds no password', async (message, config) => {
     writeDockerConfig(config());
     const error = await Registry.connect(`${host}/refused`).catch((error) => error);
     expect(error.message).toMatch(message);
@@ -118,7 +118,7 @@ describe('a registry with a password', () => {
 describe('a registry with a token service', () => {
   let host: string;
   let issuer: http.Server;
-  /** How many of the next tokens only open the registry, and allow no push, as an expired one would not. */
+  /** How many of the next tokens allow no push. Such a token stands for a token that has expired. */
   let weakTokens = 0;
 
   beforeAll(async () => {
@@ -154,7 +154,7 @@ describe('a registry with a token service', () => {
     ['password', storedLogin(), 0],
     ['identity-token', { identitytoken: 'refresh' }, 0],
     ['token-that-stops-working', storedLogin(), 1],
-  ])('takes a push with a %s', async (name, login, weak) => {
+  ])('accepts a push with a %s', async (name, login, weak) => {
     weakTokens = weak;
     writeDockerConfig({ auths: { [host]: login } });
     expect(await push(`${host}/${name}`, [await smallImage('amd64')])).toBe(
@@ -179,7 +179,7 @@ test.each([
 });
 
 describe('an OCI layout', () => {
-  test('keeps its other tags, and replaces the same one', async () => {
+  test('keeps its other tags, and replaces a tag that is written again', async () => {
     const layout = path.join(folder, 'layout');
     const first = [await smallImage('amd64', 'first')];
     const last = [await smallImage('amd64'), await smallImage('arm64')];
@@ -190,7 +190,7 @@ describe('an OCI layout', () => {
     expect(await readDigest(`oci:${layout}:2`)).toBe(buildRoot(last).digest);
   });
 
-  test("is not written among somebody's files", async () => {
+  test('is not written into a folder that holds other files', async () => {
     const images = [await smallImage('amd64')];
     expect(() => writeLayout(folder, images, { tag: '1' })).toThrow('is not an OCI layout');
     expect(fs.existsSync(path.join(folder, 'index.json'))).toBe(false);

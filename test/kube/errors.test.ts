@@ -15,7 +15,7 @@ test.each<[string, unknown, 'transient' | 'permanent' | 'neither']>([
   ['403, as from a full quota', refusal(403), 'neither'],
   ['404, as from a namespace that is yet to come', refusal(404), 'neither'],
   ['a bug', new TypeError('x'), 'neither'],
-])('%s', (_name, error, sort) => {
+])('classifies %s', (_name, error, sort) => {
   expect([isTransient(error), isPermanent(error)]).toEqual([sort === 'transient', sort === 'permanent']);
 });
 
@@ -25,7 +25,7 @@ test('the two meanings of 409 are told apart', () => {
   expect(errors.map(isAlreadyExists)).toEqual([false, true]);
 });
 
-test('a refusal with no message names the request, and passes on how long to wait', () => {
+test('an error with no message names the request, and passes on how long to wait', () => {
   const error = new ApiError('GET /x', { code: 429, details: { retryAfterSeconds: 2 } });
   expect(error).toMatchObject({ message: 'GET /x was answered with HTTP 429', retryAfterMs: 2000 });
 });

@@ -12,7 +12,7 @@ test.each([
 test.each([
   ['billing/db', { namespace: 'billing', name: 'db' }],
   ['billing', { name: 'billing' }],
-])('the key %s', (text, key) => {
+])('the key %s is formatted and parsed', (text, key) => {
   expect(formatKey(key)).toBe(text);
   expect(parseKey(text)).toEqual(key);
 });
@@ -23,7 +23,7 @@ test.each([
   [objectPath(Pod, { namespace: 'a', name: 'b' }, 'status'), '/api/v1/namespaces/a/pods/b/status'],
   [objectPath(Node, { namespace: 'ignored', name: 'b' }), '/api/v1/nodes/b'],
   [objectPath(ClusterRole, { name: 'a/../b?c' }), '/apis/rbac.authorization.k8s.io/v1/clusterroles/a%2F..%2Fb%3Fc'],
-])('%s', (path, expected) => {
+])('builds the path %s', (path, expected) => {
   expect(path).toBe(expected);
 });
 
@@ -32,6 +32,6 @@ test.each([
   [{ namespace: 'a', name: '' }, '"" is not a valid Pod name.'],
   [{ namespace: 'a', name: '..' }, '".." is not a valid Pod name.'],
   [{ namespace: '.', name: 'b' }, '"." is not a valid namespace.'],
-])('%j would mean another object or the whole collection, and is refused', (key, message) => {
+])('%j would mean another object or the entire collection, and is refused', (key, message) => {
   expect(() => objectPath(Pod, key)).toThrow(message);
 });

@@ -7,7 +7,7 @@ test.each([
   [6, 0, 5000],
   [6, 0.5, 3750],
   [5000, 0, 5000],
-])('after %i failures, with a draw of %d, the wait is %i ms', (failures, random, expected) => {
+])('after %i failures, with the random number %d, the wait is %i ms', (failures, random, expected) => {
   expect(backoffDelay(failures, { initialMs: 200, maxMs: 5000 }, random)).toBe(expected);
 });
 
@@ -21,7 +21,7 @@ test('a pause ends when its signal aborts, or has aborted', async () => {
 beforeEach(() => void jest.useFakeTimers());
 afterEach(() => void jest.useRealTimers());
 
-/** Each try ends after its own delay, with its number or with an error. */
+/** Makes a hedged request. Each try ends after its own delay, with its number or with an error. */
 function tries(...plans: { afterMs: number; fails?: boolean }[]) {
   const signals: AbortSignal[] = [];
   const request = (signal: AbortSignal): Promise<number> => {
@@ -38,11 +38,11 @@ function tries(...plans: { afterMs: number; fails?: boolean }[]) {
 test.each([
   ['a quick answer needs one try', [{ afterMs: 10 }], 1, 1],
   ['a slow first try is not given up', [{ afterMs: 7000 }], 1, 3],
-  ['a dead connection is passed by', [{ afterMs: 30_000, fails: true }, { afterMs: 10 }], 2, 2],
+  ['a second try overtakes a dead connection', [{ afterMs: 30_000, fails: true }, { afterMs: 10 }], 2, 2],
   ['a later failure does not end a try that runs', [{ afterMs: 3000 }, { afterMs: 10, fails: true }], 1, 2],
   ['a quick failure is not repeated', [{ afterMs: 10, fails: true }], 'Try 1 failed', 1],
   ['it ends when all tries have failed', [{ afterMs: 30_000, fails: true }], 'Try 4 failed', 4],
-])('%s', async (_, plans, expected, count) => {
+])('a hedged request: %s', async (_, plans, expected, count) => {
   const { signals, outcome } = tries(...plans);
   await jest.runAllTimersAsync();
   expect(await outcome).toBe(expected);

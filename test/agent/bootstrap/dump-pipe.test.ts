@@ -6,7 +6,8 @@ import { dumpAndRestore } from '../../../agent/bootstrap/dump-pipe';
 const folder = mkdtempSync(path.join(tmpdir(), 'howdah-pipe-'));
 const { PATH } = process.env;
 
-// Each runs its argument as a script, to end as the real program can.
+// Each stand-in program runs its argument as a script, so that a test can make it end in any way that the real program
+// can.
 beforeAll(() => {
   for (const name of ['pg_dump', 'pg_restore']) {
     writeFileSync(path.join(folder, name), '#!/bin/sh\neval "$1"\n', { mode: 0o755 });
@@ -27,7 +28,7 @@ test.each([
     'echo pg_restore: error: full >&2; exit 1',
     /^pg_restore: error: full$/,
   ],
-])('the failure says why when %s', async (_, dump, restore, message) => {
+])('the error gives the cause when %s', async (_, dump, restore, message) => {
   const copy = dumpAndRestore([dump], [restore], () => undefined, new AbortController().signal);
   await expect(copy).rejects.toThrow(message);
 });

@@ -22,6 +22,9 @@ test.each([
   ['restore', 'Wait', 'own', 'ArchiveExists'],
   ['restore', 'Restore', 'own', 's3://bucket/own'],
   ['restore', 'Restore', 'foreign', 's3://bucket/ancestor'],
-] as const)('asked for %s, under %s, over %s: %s', (kind, policy, found, expected) => {
-  expect(outcome(kind, policy, found)).toBe(expected);
-});
+] as const)(
+  'the bootstrap %s with onExistingArchive %s, where the destination holds %s, gives %s',
+  (kind, policy, found, expected) => {
+    expect(outcome(kind, policy, found)).toBe(expected);
+  },
+);

@@ -9,7 +9,7 @@ function role(name: string, changes: Partial<SourceRole> = {}): SourceRole {
 
 const member = (role: string, member: string) => ({ role, member, admin: false, inherit: null, set: null });
 
-test('no role can become the superuser, and the notes say who lost what', () => {
+test('no imported role can become the superuser, and the notes list the roles that lost rights', () => {
   const { statements, notes } = buildRoleStatements({
     roles: [role('boss', { superuser: true }), role('heir'), role('legacy', { password: 'md5abc' })],
     memberships: [member('postgres', 'heir'), member('pg_monitor', 'heir'), member('pg_read_all_stats', 'pg_monitor')],
@@ -40,7 +40,7 @@ test('a role that was granted twice is granted once, with the options of both', 
   ]);
 });
 
-test('a table that is short, missing or new is a difference', () => {
+test('a table that has fewer rows, is missing or is new is reported as a difference', () => {
   const counts = (rows: Record<string, string>) => new Map(Object.entries(rows));
   expect(
     compareRows(counts({ same: '1', short: '5', gone: '0' }), counts({ same: '1', short: '4', extra: '2' })),

@@ -20,7 +20,7 @@ beforeEach(() => {
 });
 afterEach(() => server.stop());
 
-test('the subscriptions of every database are disabled, and the notes name those that were not', async () => {
+test('the subscriptions of every database are disabled, and the notes name those that had been enabled', async () => {
   const subscribe = (database: string, name: string) =>
     server.ask(
       SUPERUSER,
@@ -64,7 +64,7 @@ test('an import is restored as the superuser, whatever role the database sets', 
   expect(await server.ask(SUPERUSER, 'copy', 'set role none; select n from imported')).toBe(7);
 });
 
-test('no time-out of the server ends the session of a program, such as that of a backup', async () => {
+test("the server's time-outs do not apply to the session of a program, such as a backup", async () => {
   const timeouts = ['statement_timeout', 'idle_session_timeout', 'transaction_timeout'];
   await server.ask(SUPERUSER, 'postgres', timeouts.map((name) => `alter role postgres set ${name} = '1h'`).join(';'));
   const program = new Client({ ...server.address(), user: 'postgres', options: buildSuperuserOptions(server.major) });

@@ -1,4 +1,5 @@
-// What an import and a restore do with a login that the source's spec has declared, and the new cluster's does not.
+// Tests what an import and a restore do with a login that the source's spec declares, and the new cluster's spec does
+// not.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import path from 'node:path';
@@ -18,7 +19,7 @@ const folder = mkdtempSync('/tmp/howdah-archive-');
 const bucket = path.join(folder, 'bucket');
 const { PATH } = process.env;
 
-/** Applies a spec with these roles, each of which may read `app`, and has its name as its password. */
+/** Applies a spec with these roles. Each role may read the database `app`, and its password is its name. */
 async function declareRoles(server: ServerEndpoint, ...names: string[]): Promise<void> {
   const logins = names.map((name) => ({ role: name, name, password: name, id: name }));
   const roles = names.map((name) => ({
@@ -70,7 +71,7 @@ test('a restore as a copy keeps the login open, and a note names it', async () =
   expect(await logInAsReports(agent)).toEqual([{ user: 'reports' }]);
 });
 
-test("a restore in the cluster's own place closes the login, and a note names it", async () => {
+test("a restore from the cluster's own destination closes the login, and a note names it", async () => {
   const agent = await startAgent(source);
   const { notes } = await agent.call('restore', bucket, LOCAL_STORE.destination);
   expect(notes).toEqual(['These logins are closed, since spec.roles lists them no more: reports.']);

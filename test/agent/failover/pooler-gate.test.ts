@@ -44,14 +44,14 @@ test('a handover waits for each pooler to drain or to die, and the gate stays cl
   await expectOffer(draining, { open: true, term: 3 });
 });
 
-test('a handover goes on without a pooler that does not drain, whatever the pooler confirmed before', async () => {
+test('a handover goes on without a pooler that does not drain, even if the pooler confirmed an earlier offer', async () => {
   const link = connect();
   await expectOffer(link, { open: true });
   link.confirm(link.offer);
   expect(await gate.close(signal, 100)).toBe(1);
 });
 
-test('poolers hear of each other as they come and go, which does not disturb a handover', async () => {
+test('poolers learn of each other as they connect and disconnect, which does not disturb a handover', async () => {
   const expectPeers = (link: Link, ids: number[]) =>
     eventually(() => expect(link.peers).toEqual(ids.map((id) => ({ id, host: '127.0.0.1' }))), { intervalMs: 5 });
   const first = connect();
@@ -69,7 +69,7 @@ test('poolers hear of each other as they come and go, which does not disturb a h
   expect(await closed).toBe(0);
 });
 
-test("another cluster's pooler hears nothing", async () => {
+test("another cluster's pooler gets no offer", async () => {
   const otherClusterLink = connect('/pooler/team/other');
   await once(server, 'upgrade');
   await once(server, 'upgrade');

@@ -10,7 +10,7 @@ jest.setTimeout(60_000);
 let folder: string;
 let children: ChildProcess[];
 
-/** Starts a process with the given name and working directory, which are all that the watchdog looks at. */
+/** Starts a process with the given name and working directory. The watchdog recognizes a server by these two alone. */
 async function startProcess(name: string, directory: string): Promise<ChildProcess> {
   const program = path.join(mkdtempSync(path.join(folder, 'bin-')), name);
   const cwd = path.join(folder, directory);
@@ -44,7 +44,7 @@ test.each([
     'watchdog.set(performance.now() + 50); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)',
   ],
   ['the agent dies, also with no deadline', 'watchdog.set(null); process.exit(1)'],
-])('when %s, the server ends, even a frozen one, and nothing else does', async (_, code) => {
+])('when %s, the watchdog ends the server, even a frozen one, and no other process', async (_, code) => {
   const server = await startProcess('postgres', 'data');
   const otherProcesses = [await startProcess('postgres', 'other'), await startProcess('shell', 'data')];
   server.kill('SIGSTOP');

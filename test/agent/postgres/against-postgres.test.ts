@@ -1,4 +1,4 @@
-// The parts of the agent that read or write PostgreSQL's own formats, checked against a real server.
+// Tests the parts of the agent that read or write PostgreSQL's own formats against a real server.
 import { execFileSync } from 'node:child_process';
 import {
   chownSync,
@@ -82,11 +82,11 @@ afterAll(async () => {
   rmSync(folder, { recursive: true });
 });
 
-test('a value with quotes, a backslash, a newline and a semicolon stays text', async () => {
+test("a setting's value with quotes, a backslash, a newline and a semicolon is read back unchanged", async () => {
   expect(await one(`select current_setting('test.text')`)).toBe(AWKWARD);
 });
 
-test('PostgreSQL takes our verifier, and we recognise its own', async () => {
+test("PostgreSQL accepts the agent's SCRAM verifier, and the agent recognises PostgreSQL's", async () => {
   await sql.query(
     `create role ours login password '${buildScramVerifier('sécret')}'; create role theirs password 'other'`,
   );
@@ -112,7 +112,7 @@ describe('the end of the WAL', () => {
     expect(await findWalStart(walDir, geometry.segmentBytes)).toBeLessThanOrEqual(checkpoint);
   });
 
-  test('is found from any distance, though whole segments are skipped', async () => {
+  test('is found from any distance, although complete segments are skipped', async () => {
     const start = await emit(10);
     for (const bytes of [300_000, 900_000, 50, 2_500_000, 700_000, 700_000, 8000, 1_048_000]) {
       const lsn = await emit(bytes);
@@ -120,7 +120,7 @@ describe('the end of the WAL', () => {
     }
   });
 
-  test('is the end of the segment after a switch, and goes on in the next', async () => {
+  test('is the end of the segment after a WAL switch, and moves on into the next segment', async () => {
     const before = await emit(10);
     await sql.query('select pg_switch_wal()');
     expect((await findWalEnd(walDir, geometry, before)).lsn).toBe(Math.ceil(before / 2 ** 20) * 2 ** 20);
@@ -128,7 +128,7 @@ describe('the end of the WAL', () => {
     expect((await findWalEnd(walDir, geometry, before)).lsn).toBe(after);
   });
 
-  test('is found behind the blank rest of a switched segment without reading that once for each page', async () => {
+  test('is found after the blank rest of a switched segment, without opening that file once for each page', async () => {
     await sql.query('select pg_switch_wal()');
     const before = await emit(10);
     await sql.query('select pg_switch_wal()');
@@ -155,7 +155,7 @@ describe('the end of the WAL', () => {
     expect((await findWalEnd(walDir, geometry, start)).lsn).toBe(end);
   });
 
-  test('is not a valid record that an earlier use of the file left just behind it', async () => {
+  test('does not include a valid record that is left over from an earlier use of the file', async () => {
     const checkpoint = await emit(10);
     await sql.query('select pg_switch_wal()');
     const start = await emit(10);
@@ -170,7 +170,7 @@ describe('the end of the WAL', () => {
     expect((await findWalEnd(copy, geometry, checkpoint, end)).lsn).toBe(end);
   });
 
-  test('stays on its timeline when only the history of a later one has arrived', async () => {
+  test('stays on its timeline when only the history file of a later timeline has arrived', async () => {
     const start = await emit(10);
     const fork = await emit(10);
     const end = await emit(10);
@@ -181,7 +181,7 @@ describe('the end of the WAL', () => {
   });
 });
 
-test('a restart is foretold for exactly those settings of a spec that PostgreSQL reads only at its start', async () => {
+test('a restart is predicted for exactly those settings of a spec that PostgreSQL reads only at its start', async () => {
   const { rows } = await sql.query<{ name: string; context: string }>('select name, context from pg_settings');
   const allowed = rows.filter(({ name }) => parametersSchema.safeParse({ [name]: '1' }).success);
   const atStart = allowed.filter(({ context }) => context === 'postmaster');

@@ -12,7 +12,9 @@ export interface Who {
 
 export const SUPERUSER: Who = { name: 'postgres' };
 
-/** A PostgreSQL on a socket of its own, with the first data that an agent makes. It logs every statement. */
+/**
+ * A PostgreSQL server on its own socket, bootstrapped as an agent bootstraps a new cluster. It logs every statement.
+ */
 export class ScratchServer extends SocketServer {
   async start(appPassword: string): Promise<void> {
     const bin = await ensurePostgreSQL(String(this.major));
@@ -22,7 +24,7 @@ export class ScratchServer extends SocketServer {
     this.launch();
   }
 
-  /** The first value of the last statement, on a connection of its own. */
+  /** Runs the SQL on a new connection, and returns the first value of its last statement. */
   async ask({ name, password }: Who, database: string, sql: string): Promise<unknown> {
     const client = new Client({ ...this.address(), user: name, password, database });
     try {

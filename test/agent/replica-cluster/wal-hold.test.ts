@@ -8,7 +8,7 @@ import { useFixtures } from '../sources/fixtures';
 
 const { startSource } = useFixtures();
 
-test('a hold that is not renewed leaves no slot on the source', async () => {
+test('a hold on WAL that is not renewed leaves no slot on the source', async () => {
   const source = await startSource(16);
   const address = { ...source.address(), credentialsSecret: 'source', sslMode: 'disable' as const };
   const server = new SourceServer(address, { password: 'trusted' }, address.host);

@@ -12,7 +12,7 @@ test('work that is cancelled gets the reason', async () => {
   expect(await withCancellation(never, () => true, waitForAbortReason, reason)).toBe(reason);
 });
 
-test('the outer signal ends it too, with its own reason', async () => {
+test('the outer signal aborts the work too, with its own reason', async () => {
   const outer = new AbortController();
   const work = withCancellation(outer.signal, () => false, waitForAbortReason, new Error('cancelled'));
   outer.abort('ending');

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { Readable } from 'node:stream';
 import { readLines } from '../../../agent/runtime/lines';
 
-test('lines are put together across chunks, and a huge one is cut off', async () => {
+test('lines are joined across chunks, and a huge line is truncated', async () => {
   const chunks = ['one\ntw', 'o\n\n', 'x'.repeat(10_000), 'x'.repeat(10_000), 'x\nlast\n'];
   const stream = Readable.from(chunks.map((chunk) => Buffer.from(chunk)));
   const lines: string[] = [];

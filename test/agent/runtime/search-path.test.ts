@@ -24,7 +24,7 @@ test.each([
   expect(findPostgreSQL(at(...onPath), at(...elsewhere))).toBe(path.join(root, expected));
 });
 
-test('an image with no PostgreSQL, or with two and neither on PATH, is told what to change', () => {
+test('for an image with no PostgreSQL, or with two and neither on PATH, the error says what to change', () => {
   expect(() => findPostgreSQL(at('empty'), at('absent'))).toThrow(/has no postgres .* PATH/);
   expect(() => findPostgreSQL([], at('15', '16'))).toThrow(/has PostgreSQL in .*15 and .*16\. .* PATH/);
 });
@@ -44,13 +44,13 @@ describe('a store without TLS', () => {
     }
   }
 
-  test("gets the image's pgBackRest, and any other the toolkit's", () => {
+  test("uses the image's pgBackRest, while any other store uses the toolkit's", () => {
     writeFileSync(path.join(root, '15/pgbackrest'), '');
     expect(programIn('15', 'http://minio:9000')).toBe(path.join(root, '15/pgbackrest'));
     expect(programIn('15', 'https://minio:9000')).toBe('pgbackrest');
   });
 
-  test('is refused by name in an image that has none', () => {
+  test('is refused, with its endpoint named, if the image has no pgBackRest', () => {
     expect(() => programIn('empty', 'http://minio:9000')).toThrow(/http:\/\/minio:9000 needs pgBackRest 2.58/);
   });
 });

@@ -1,4 +1,4 @@
-// The agent's code for sources, in a process of its own, since PostgreSQL's programs refuse root.
+// Runs the agent's code for sources in a separate process, since PostgreSQL's programs refuse to run as root.
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -52,7 +52,7 @@ async function open({ environment, config, credentials, source, username }: Setu
   const activity = new Activity(log);
   const follower = new SourceFollower(instance, { server: async () => server } as unknown as Sources, activity);
   const start = instance.startStandby.bind(instance);
-  // A test keeps this file for as long as a large copy would take to become consistent.
+  // A test creates this file to delay the start, as if a large copy were taking long to become consistent.
   instance.startStandby = async (...args) => {
     while (existsSync(path.join(folder, 'slow-start'))) await sleep(20);
     return start(...args);
@@ -89,7 +89,7 @@ async function open({ environment, config, credentials, source, username }: Setu
       await becomePrimary();
       return imported;
     },
-    /** Restores the archive in that folder, for a cluster whose own backups go to `backupDestination`. */
+    /** Restores the archive in the folder `bucket`, for a cluster whose own backups go to `backupDestination`. */
     async restore(bucket: string, backupDestination: string) {
       const sources = {
         config: { backup: { store: { ...LOCAL_STORE, destination: backupDestination } } },
@@ -102,7 +102,10 @@ async function open({ environment, config, credentials, source, username }: Setu
       await becomePrimary();
       return restored;
     },
-    /** Runs the loop of a replica cluster's instance until `stop`. With no API server, it cannot finish a promotion. */
+    /**
+     * Runs the loop of a replica cluster's instance until `stop`. With no API server, the loop cannot finish a
+     * promotion.
+     */
     runStandby(promote: boolean) {
       const sources = {
         config: { ...config, source: { kind: 'standby', follows: source, promote } },
@@ -124,13 +127,14 @@ async function open({ environment, config, credentials, source, username }: Setu
       await instance.startStandby(signal);
       await instance.server.waitUntil(() => instance.server.ready, signal);
     },
-    /** Promotes the copy, and checks it for an upgrade to the PostgreSQL in that folder. */
+    /** Promotes the copy, and checks it for an upgrade to the PostgreSQL that `next` names. */
     async promoteAndCheckUpgrade(next: Programs, oldBin: string) {
       const { session, configuration } = instance;
       await session.query('select pg_promote()', signal);
       await demoteForeignRoles(session, signal);
       await bindLiveServer(instance)('postgres', (other) => renameInstallUser(other, signal));
-      // Another member does this again when it first becomes the primary, in a session as old as this one.
+      // Another member demotes the roles again when it first becomes the primary, in a session that is as old as this
+      // one.
       await demoteForeignRoles(session, signal);
       await session.query('select from pg_authid', signal);
       const settings = { max_wal_senders: 48 };
@@ -157,7 +161,7 @@ async function open({ environment, config, credentials, source, username }: Setu
 }
 
 const calls = {
-  /** The other calls exist once this one has been answered. */
+  /** The other calls exist only after `open` has been answered. */
   open: async (setup: Setup) => void Object.assign(calls, await open(setup)),
 };
 

@@ -6,7 +6,7 @@ import { AgentChild, buildConfig, HOST, instanceCredentials } from '../../suppor
 import { SocketServer } from '../../support/socket-server';
 import type { Calls } from './agent-process';
 
-/** Runs statements one after the other, and gives the rows of the last. */
+/** Runs statements one after the other, and returns the rows of the last statement. */
 async function query(address: object, database: string, statements: string | string[]): Promise<any[]> {
   const client = new Client({ user: 'postgres', ...address, database });
   client.on('error', () => undefined);
@@ -39,7 +39,7 @@ export class Source extends SocketServer {
     this.program('pg_ctl', ['reload']);
   }
 
-  /** Restarts the server as a standby that follows nothing. */
+  /** Restarts the server as a standby that has no upstream. */
   becomeStandby(): void {
     this.program('pg_ctl', ['-w', 'stop']);
     appendFileSync(path.join(this.data, 'standby.signal'), '');
@@ -53,7 +53,7 @@ export class Source extends SocketServer {
   }
 }
 
-/** One instance's agent, which takes its data from a source of the same or an older version. */
+/** The agent of one instance, which takes its data from a source of the same or an older major version. */
 export class Agent extends AgentChild<Calls> {
   async start(from: SocketServer, { major = from.major, username = 'postgres', parameters = {} } = {}): Promise<this> {
     await this.call('open', {
@@ -80,21 +80,21 @@ export class Agent extends AgentChild<Calls> {
     return query({ ...address, user, password: user }, database, statements);
   }
 
-  /** Keeps a finished copy from starting as a server, until the function that it returns is called. */
+  /** Keeps a finished copy from starting as a server, until the returned function is called. */
   holdStart(): () => void {
     const gate = path.join(this.folder, 'slow-start');
     writeFileSync(gate, '');
     return () => rmSync(gate);
   }
 
-  /** Kills the agent as when its pod is lost, so that it cannot clean up on its source. */
+  /** Kills the agent as the loss of its pod would, so that the agent cannot clean up on its source. */
   async kill(): Promise<void> {
     if (this.running) await this.call('stop');
     await this.end('SIGKILL');
   }
 }
 
-/** Starts sources and agents, and ends them after each test. */
+/** Returns functions that start sources and agents, all of which are stopped after each test. */
 export function useFixtures() {
   const sources: Source[] = [];
   const agents: Agent[] = [];

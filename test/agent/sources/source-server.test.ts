@@ -3,7 +3,7 @@ import { useFixtures } from './fixtures';
 
 const { startSource } = useFixtures();
 
-test("a database of the source that takes no more connections blocks the work, and isn't tried for ever", async () => {
+test('a database of the source that accepts no more connections fails the work, and is not retried for ever', async () => {
   const source = await startSource(16);
   await source.query('create role follower login replication');
   await source.query('create database closed connection limit 0');

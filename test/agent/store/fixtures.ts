@@ -8,7 +8,7 @@ export function repository(createdAt: number, changes: Partial<Repository> = {})
   return buildNextRepository({ ...me, encrypted: false, ...changes }, undefined, createdAt);
 }
 
-/** A label with "_" marks an incremental backup. */
+/** Builds a backup, which is incremental if its label holds "_". */
 export function backup(repo: Repository, label: string, startedAt: number, changes: Partial<Backup> = {}): Backup {
   return {
     id: `${repo.name}/${label}`,

@@ -22,7 +22,7 @@ test.each([
   expect((await findRestorePoint(lineages, 's3://b/p', hour && at(hour))).backup.id).toBe(id);
 });
 
-test.each([0, 7, 15])('the target %s is refused, with every window', async (hour) => {
+test.each([0, 7, 15])('the target %s is refused, and the error lists every recovery window', async (hour) => {
   await expect(findRestorePoint(lineages, 's3://b/p', at(hour))).rejects.toMatchObject({
     reason: 'TargetOutsideWindow',
     message: expect.stringContaining(
@@ -42,7 +42,7 @@ describe("in a cluster's own destination", () => {
   const restore = async (hour?: number) =>
     refuseStaleTarget(await findRestorePoint(lineages, 's3://b/p', hour && at(hour)), 's3://b/p');
 
-  test('a target that is left from the last restore is refused', async () => {
+  test('a target that is left over from the last restore is refused', async () => {
     await expect(restore(5)).rejects.toMatchObject({
       reason: 'ArchiveExists',
       message: expect.stringContaining('Remove targetTime'),

@@ -5,7 +5,7 @@ import type { Repository } from '../../../agent/store/repository';
 import { type ScratchServer, SUPERUSER } from '../postgres/scratch-server';
 import { me } from './fixtures';
 
-/** The archive of a running server. The toolkit's pgBackRest must be on the PATH. */
+/** Opens the archive of a running server. The toolkit's pgBackRest must be on the PATH. */
 export async function openArchive(server: ScratchServer, destination: Destination, encrypted: boolean) {
   const ask = async (sql: string) => String(await server.ask(SUPERUSER, 'postgres', sql));
   const dataDir = await ask('show data_directory');
@@ -25,7 +25,7 @@ export async function openArchive(server: ScratchServer, destination: Destinatio
   return { archive: new Archive(source, new AbortController().signal), skipped };
 }
 
-/** Takes a full backup, and returns the repository that took it. */
+/** Takes a full backup, and returns the repository that holds it. */
 export async function backUp(server: ScratchServer, destination: Destination, encrypted: boolean): Promise<Repository> {
   const { archive } = await openArchive(server, destination, encrypted);
   const { repository } = (await archive.read()).current;

@@ -9,7 +9,7 @@ export const LOCAL_STORE = {
   credentialsSecret: 'keys',
 } as const;
 
-/** The real pgBackRest and configuration, with the repositories in the folder `bucket`. */
+/** A destination that uses the real pgBackRest and configuration, but keeps its repositories in the folder `bucket`. */
 export class LocalDestination extends Destination {
   constructor(
     private readonly bucket: string,

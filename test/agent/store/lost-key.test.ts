@@ -13,7 +13,7 @@ jest.setTimeout(180_000);
 const server = new ScratchServer(14);
 const folder = mkdtempSync(path.join(tmpdir(), 'howdah-archive-'));
 const bucket = path.join(folder, 'bucket');
-/** The bucket as it was while it had only the encrypted repository. */
+/** A copy of the bucket from the time when it held only the encrypted repository. */
 const earlierBucket = path.join(folder, 'earlier');
 const { signal } = new AbortController();
 const { PATH } = process.env;

@@ -10,14 +10,14 @@ const store: Store = { destination: 's3://bucket/a/b', region: 'eu-west-1', auth
 const credentials = { AWS_ACCESS_KEY_ID: 'id\n', AWS_SECRET_ACCESS_KEY: 'secret' };
 const encrypted = repository(DAY, { encrypted: true });
 
-test('a name encodes the whole repository, and sorts last even when the clock has gone back', () => {
+test('a name encodes every field of the repository, and a new name sorts last even when the clock has gone back', () => {
   const next = buildNextRepository({ ...me, encrypted: false }, encrypted, 5000);
   expect([encrypted, next].map(({ name }) => parseRepository(name))).toEqual([encrypted, next]);
   expect(next.name > encrypted.name).toBe(true);
   expect(parseRepository('archive')).toBeUndefined();
 });
 
-test('each repository has a passphrase of its own, and how it derives never changes', () => {
+test('each repository has its own passphrase, and the derivation never changes', () => {
   const fixed = parseRepository('20260101T000000Z-0123456789-abcdefabcd-aes')!;
   expect(derivePassphrase('root', fixed)).toBe('49ce79ef43806b747fa1738332faa1764a6c4f21a7078696fcce2f7896d04f25');
   expect(derivePassphrase('root', encrypted)).not.toBe(derivePassphrase('root', fixed));
@@ -79,12 +79,12 @@ test.each([
   expect(() => buildStoreAccess({ ...store, ...changes }, { credentials: given }, {})).toThrow(message);
 });
 
-test('an encrypted repository with no key names the Secret', () => {
+test('the error for an encrypted repository with no key names the Secret', () => {
   const access = buildStoreAccess(store, { credentials, keySecret: 'db.backup-key' });
   expect(() => buildRepositoryOptions(access, encrypted, '')).toThrow(/the Secret db\.backup-key is missing/);
 });
 
-test('a backup is usable only on the history, and once its WAL is in the store', () => {
+test('a backup is usable only if it lies on the timeline history, and its WAL is in the store', () => {
   const history = [
     { timeline: 2, fork: 0 },
     { timeline: 4, fork: 0x4000000 },

@@ -13,8 +13,8 @@ const SEGMENT = '00000002000000010000000A';
 const strict: FetchRules = { failuresAreFatal: true };
 
 test.each<[string, string, number[], FetchRules, number, boolean]>([
-  ['found in the second repository', SEGMENT, [1, 0], strict, 0, true],
-  ['found nowhere', SEGMENT, [1, 1], strict, 1, false],
+  ['a segment is found in the second repository', SEGMENT, [1, 0], strict, 0, true],
+  ['a segment is found nowhere', SEGMENT, [1, 1], strict, 1, false],
   ['a failure stops a restore, and is not skipped', SEGMENT, [49, 0], strict, 255, false],
   ['a standby tries again after a failure', SEGMENT, [49], { failuresAreFatal: false }, 1, false],
   ['the last segment is fetched', SEGMENT, [0], { ...strict, lastSegment: SEGMENT }, 0, true],
@@ -26,8 +26,15 @@ test.each<[string, string, number[], FetchRules, number, boolean]>([
     1,
     false,
   ],
-  ['a history file is no segment', '00000009.history', [0], { ...strict, lastSegment: SEGMENT }, 0, false],
-])('%s', (_, file, exits, rules, status, marked) => {
+  [
+    'a history file does not count as a segment',
+    '00000009.history',
+    [0],
+    { ...strict, lastSegment: SEGMENT },
+    0,
+    false,
+  ],
+])('the fetch script: %s', (_, file, exits, rules, status, marked) => {
   for (const each of [marker, requested]) rmSync(each, { force: true });
   const script = buildFetchScript(
     exits.map((code) => ['sh', '-c', `exit ${code}`]),

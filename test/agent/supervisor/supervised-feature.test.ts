@@ -23,13 +23,13 @@ test('the error of a hook that is not called again is reported for two minutes',
   expect(await errorAfter(1000)).toBeUndefined();
 });
 
-test('a hook that hangs is given up, and is reported for as long as it hangs', async () => {
+test('a hook that hangs is no longer waited for, and is reported for as long as it hangs', async () => {
   const called = feature.callAsync('reconcile', () => new Promise(() => undefined));
   expect(await errorAfter(600_000)).toMatch(/reconcile hook gave no answer/);
   expect(await called).toBeUndefined();
 });
 
-test('a slow step with no time limit is waited for, and is no failure', async () => {
+test('a slow hook with no time limit is waited for, and is not reported as a failure', async () => {
   const slow = () => new Promise((resolve) => setTimeout(resolve, 100_000, 'done'));
   const called = feature.callAsync('afterHalt', slow, { hasTimeLimit: false });
   expect(await errorAfter(100_000)).toBeUndefined();

@@ -1,4 +1,4 @@
-// Every real feature fails in each kind of hook, beside a real server.
+// Makes every real feature fail in each kind of hook, while a real server runs.
 import { FEATURES } from '../../../agent/programs/features';
 import { AgentInstance, QUICKLY } from '../../support/agent-instance';
 import { eventually } from '../../support/eventually';
@@ -6,16 +6,16 @@ import { eventually } from '../../support/eventually';
 jest.setTimeout(120_000);
 
 const NAMES = FEATURES.map(({ name }) => name);
-/** An error in any other hook leaves the feature's run alone. */
+/** An error in one of these hooks restarts the feature. An error in any other hook leaves the feature running. */
 const RESTARTING = ['create', 'run', 'activeKey', 'timer', 'promise', 'abort'];
 const STARTED_AT = 'select pg_postmaster_start_time()::text';
 
-// Each failure doubles a feature's back-off, so these run side by side and not one after another on one server.
+// Each failure doubles a feature's back-off, so the groups of hooks run concurrently, each with its own server.
 test.concurrent.each([
   { hooks: ['create', 'report', 'timer'] },
   { hooks: ['parameters', 'promise', 'metrics', 'onConfigured'] },
   { hooks: ['run', 'activeKey', 'abort'] },
-])('features that fail in $hooks are reported and run again, and PostgreSQL serves on', async ({ hooks }) => {
+])('features that fail in $hooks are reported and run again, and PostgreSQL keeps serving', async ({ hooks }) => {
   const primary = new AgentInstance(16);
   const look = () => primary.call('supervision');
   try {

@@ -7,7 +7,7 @@ export const C = 'db-2/c';
 export const order = { id: 'one', from: 14, to: 15 };
 export const upgraded = { systemId: 'new', checkpoint: 900, at: '2026-06-01T12:00:00Z' };
 
-/** Term 4, in which A serves the system "old". */
+/** The record of term 4, in which A is the primary and the system identifier is "old". */
 export const serving: ClusterRecord = {
   ...buildInitialRecord(),
   ...{ term: 4, primaryTerm: 4, primary: A, candidate: A, systemId: 'old', lastTimeline: 5 },
@@ -19,7 +19,7 @@ export const serving: ClusterRecord = {
 export const running = beginUpgrade(serving, order, A)!;
 export const switched = switchToNewSystem(running, A, upgraded, 4000)!;
 
-/** After an election that this member has won. */
+/** Returns the record as it is after `primary` has won an election. */
 export function elected(record: ClusterRecord, primary: string): ClusterRecord {
   const term = record.term + 1;
   return { ...record, term, primaryTerm: term, primary, candidate: primary, revision: record.revision + 2 };

@@ -15,7 +15,7 @@ import { A, B, C, elected, order, running, serving, switched, upgraded } from '.
 const promise = (position: { timeline: number; lsn: number } | null) =>
   ({ kind: 'promise', position, warm: false, reluctant: false, heard: 0 }) as const;
 
-test('only the serving primary begins, and only once', () => {
+test('only the serving primary begins an upgrade, and only once', () => {
   expect(getUpgradeOutcome(running)).toBe('running');
   expect(beginUpgrade(serving, order, B)).toBeUndefined();
   expect(beginUpgrade({ ...serving, term: 5 }, order, A)).toBeUndefined();
@@ -23,13 +23,13 @@ test('only the serving primary begins, and only once', () => {
   expect(beginUpgrade(elected(switched, A), { ...order, id: 'two' }, A)).toBeUndefined();
 });
 
-test('an election voids the renewal and the switch', () => {
+test('after an election has begun, the upgrading primary can neither renew its term nor switch', () => {
   const deposed = { ...running, term: 5, candidate: null };
   expect([renewTerm(deposed, A), switchToNewSystem(deposed, A, upgraded, 4000)]).toEqual([undefined, undefined]);
   expect(getUpgradeOutcome(deposed)).toBe('interrupted');
 });
 
-test('the other members wait longer while an upgrade runs, and as before once it has ended', () => {
+test('the failover timeout is longer while an upgrade runs, and is reset when the upgrade ends', () => {
   const renewed = renewTerm({ ...running, failoverTimeoutMs: 4000 }, A)!;
   expect(renewed).toMatchObject({ renewals: 1, revision: running.revision, failoverTimeoutMs: 30_000 });
   expect(abandonUpgrade(renewed, A, { stage: 'failed', note: '' }, 4000)).toMatchObject({
@@ -39,7 +39,7 @@ test('the other members wait longer while an upgrade runs, and as before once it
   expect(switchToNewSystem(renewed, A, upgraded, 4000)).toMatchObject({ term: 5, failoverTimeoutMs: 4000 });
 });
 
-test('an upgrade that is cut short is begun three times, and one that is refused once', () => {
+test('an interrupted upgrade is attempted three times, and a refused upgrade only once', () => {
   let record = serving;
   for (const attempt of [1, 2, 3]) {
     record = elected(beginUpgrade(record, order, A)!, A);
@@ -52,7 +52,7 @@ test('an upgrade that is cut short is begun three times, and one that is refused
   }
 });
 
-test('after the switch only the upgraded data can lead, with the same quorum and on a timeline not used before', () => {
+test('after the switch only a member with the upgraded data can lead, with the same quorum and on a new timeline', () => {
   expect(parseLeaseContent(JSON.stringify(switched))).toEqual(switched);
   expect(switched).toMatchObject({
     systemId: 'new',
@@ -69,25 +69,25 @@ test.each([
   [[A, B], 0, B],
   [[A, B], 1, null],
   [[A], 0, null],
-])('of %j with k = %d, the keeper is %s, whom the opening can do without', (ids, k, keeper) => {
+])('of the members %j with k = %d, the keeper is %s, since the new primary can open without it', (ids, k, keeper) => {
   const members = running.members.filter(({ id }) => ids.includes(id));
   const record = { ...running, members, quorum: { standbys: [], k } };
   expect(switchToNewSystem(record, A, upgraded, 4000)?.upgrade?.switched?.keeper).toBe(keeper);
 });
 
-test('a standby brings the old system back alone, but not once the new one has opened', () => {
+test('a standby can switch back to the old system alone, but not once the new system has opened', () => {
   const back = switchToOldSystem(switched, C, 4000)!;
   expect(back).toMatchObject({ systemId: 'old', formerSystemIds: [], history: serving.history, candidate: null });
   expect(isSafeCandidate(back, { [C]: promise({ timeline: 5, lsn: 1000 }) }, C, 0)).toBe(true);
   expect(switchToOldSystem(elected(switched, A), C, 4000)).toBeUndefined();
 });
 
-test('an upgrade is finished only once it has opened', () => {
+test('an upgrade can be marked done only once the new system has opened', () => {
   expect(markUpgradeDone(switched, undefined)).toBeUndefined();
   expect(getUpgradeOutcome(markUpgradeDone(elected(switched, B), undefined)!)).toBe('done');
 });
 
-test('a Lease from before the upgrade is older than a copy from after it, and the way back is not', () => {
+test('a Lease from before the switch counts as rolled back, but a Lease from after switching back does not', () => {
   expect(isRolledBack(switched, running)).toBe(true);
   expect(isRolledBack(switched, switchToOldSystem(switched, C, 4000)!)).toBe(false);
 });

@@ -31,7 +31,7 @@ test.each<[Parameters<typeof judgeVersion>[0], string]>([
   [{ gitVersion: 'v1.9.0' }, 'fail'],
   [{ gitVersion: 'v1.33.0', emulationMajor: '1', emulationMinor: '30' }, 'fail'],
   [{ gitVersion: 'devel' }, 'unknown'],
-])('Kubernetes %j: %s', (version, status) => expect(judgeVersion(version).status).toBe(status));
+])('the verdict on Kubernetes %j is %s', (version, status) => expect(judgeVersion(version).status).toBe(status));
 
 describe('storage', () => {
   const named = (name: string, more: object = {}): any => ({
@@ -49,7 +49,12 @@ describe('storage', () => {
 
   test.each<[string, any[], any[], RegExp]>([
     ['no class', [], [], /^fail: There is no storage class\.$/],
-    ['a sound default, and a poor class that is unused', [byDefault('a'), named('b', fixed)], on({}), /^pass[^\n]*$/],
+    [
+      'a good default class, and a poor class that is unused',
+      [byDefault('a'), named('b', fixed)],
+      on({}),
+      /^pass[^\n]*$/,
+    ],
     ['no default, and none needed', [named('a')], on({ storageClass: 'a' }), /^warn: No storage.*\npass/],
     ['no default, and one needed', [named('a')], on({}), /^fail: No storage class is the default.*shop\/db\.$/],
     ['two defaults', [byDefault('a'), byDefault('b', {}, '2026-02-01T00:00:00Z')], [], /^warn.*takes b\.\npass.* b /],
@@ -57,7 +62,7 @@ describe('storage', () => {
     ['no expansion', [byDefault('a', fixed)], on({}), /^warn: .* a cannot expand[^\n]*$/],
     ['no expansion for autoGrow', [byDefault('a', fixed)], on({ autoGrow: { maxSize: '2Gi' } }), /^fail.*autoGrow/],
     ['immediate binding', [byDefault('a', { volumeBindingMode: 'Immediate' })], [], /^warn: .* one zone\.$/],
-  ])('%s', (_, classes, databases, expected) =>
+  ])('the verdict with %s', (_, classes, databases, expected) =>
     expect(formatVerdicts(...judgeStorage(classes, databases))).toMatch(expected),
   );
 });
@@ -75,7 +80,7 @@ describe('Argo CD', () => {
     ['added by nobody', {}, undefined, undefined, /^fail: Argo CD lacks/],
     ['of another version', older, undefined, undefined, /^warn/],
     ['wanted by two Applications', {}, 'argo', root(false), /^fail: The Application argo writes argocd-cm/],
-  ])('health checks that are %s', (_, data, owner, writer, expected) => {
+  ])('the verdict on health checks that are %s', (_, data, owner, writer, expected) => {
     const annotations = owner
       ? { 'argocd.argoproj.io/tracking-id': `${owner}:/ConfigMap:argocd/argocd-cm` }
       : undefined;
@@ -84,7 +89,7 @@ describe('Argo CD', () => {
     );
   });
 
-  describe('that its operator or Helm manages', () => {
+  describe('when its operator or Helm manages it', () => {
     const identity = { name: 'argocd-cm', namespace: 'openshift-gitops' };
     const ownerReferences = [{ apiVersion: 'argoproj.io/v1beta1', kind: 'ArgoCD', name: 'main', uid: '1' }];
     const operated = { ...identity, ownerReferences };
@@ -96,15 +101,18 @@ describe('Argo CD', () => {
       ['added by nobody', {}, undefined, 'fail'],
       ['of another version, and fought over', older, root(true), 'fail'],
       ['of another version', older, undefined, 'warn'],
-    ])('for checks that are %s, names the operator and prints its setting', (_, data, writer, status) => {
-      const verdict = judgeHealthChecks({ metadata: operated, data }, writer);
-      expect(verdict).toMatchObject({ status, message: expect.stringMatching(/operator .* ArgoCD resource main/) });
-      expect(verdict.fix).toContain('kubectl patch argocd main -n openshift-gitops --type merge');
-      expect(verdict.fix?.includes('healthChecks: false')).toBe(writer !== undefined);
-      expect(settingIn(verdict)).toEqual({ spec: { extraConfig: ours } });
-    });
+    ])(
+      'for health checks that are %s, the verdict names the operator and prints its setting',
+      (_, data, writer, status) => {
+        const verdict = judgeHealthChecks({ metadata: operated, data }, writer);
+        expect(verdict).toMatchObject({ status, message: expect.stringMatching(/operator .* ArgoCD resource main/) });
+        expect(verdict.fix).toContain('kubectl patch argocd main -n openshift-gitops --type merge');
+        expect(verdict.fix?.includes('healthChecks: false')).toBe(writer !== undefined);
+        expect(settingIn(verdict)).toEqual({ spec: { extraConfig: ours } });
+      },
+    );
 
-    test('passes once the operator alone writes the checks', () => {
+    test('the verdict is a pass once only the operator writes the health checks', () => {
       const settings = { metadata: operated, data: ours };
       expect(judgeHealthChecks(settings).status).toBe('pass');
       expect(judgeHealthChecks(settings, root(true))).toMatchObject({
@@ -113,18 +121,18 @@ describe('Argo CD', () => {
       });
     });
 
-    test('names the operator before anything is installed', () => {
+    test('the verdict names the operator before anything is installed', () => {
       expect(formatVerdicts(judgeBeforeInstalling({ metadata: operated }))).toMatch(/^warn: .*ArgoCD resource main/);
     });
 
-    test("prints Helm's values, unless the root Application adds the checks", () => {
+    test("the verdict prints Helm's values, unless the root Application adds the health checks", () => {
       const metadata = { ...identity, labels: { 'app.kubernetes.io/managed-by': 'Helm' } };
       expect(settingIn(judgeHealthChecks({ metadata }))).toEqual({ configs: { cm: ours } });
       expect(judgeHealthChecks({ metadata }, root(false)).status).toBe('pass');
     });
   });
 
-  test('with no folder and nothing installed, missing health checks are no failure', () => {
+  test('with no folder and nothing installed, missing health checks are not a failure', () => {
     const statuses = [{}, ours].map((data) => judgeBeforeInstalling({ metadata: { name: 'argocd-cm' }, data }).status);
     expect(statuses).toEqual(['warn', 'pass']);
   });
@@ -136,7 +144,7 @@ describe('Argo CD', () => {
     ['quay.io/argoproj/argocd:v3.4.0', 0, 'fail'],
     ['quay.io/argoproj/argocd:latest', 1, 'unknown'],
     ['10.1.0.1:5000/argocd@sha256:00', 1, 'unknown'],
-  ])('%s with %d ready: %s', (image, readyReplicas, status) => {
+  ])('the verdict on the image %s with %d pods ready is %s', (image, readyReplicas, status) => {
     const workload: any = { spec: { template: { spec: { containers: [{ image }] } } }, status: { readyReplicas } };
     expect(judgeArgoController(workload, 'argocd').status).toBe(status);
   });
@@ -146,7 +154,7 @@ describe('Argo CD', () => {
     ['OutOfSync', 'Progressing', /^warn/],
     ['Synced', 'Degraded', /^fail/],
     ['Unknown', 'Healthy', /^fail.*: repository not found$/],
-  ])('an Application that is %s and %s', (sync, health, expected) => {
+  ])('the verdict on an Application that is %s and %s', (sync, health, expected) => {
     const conditions = [{ message: 'repository not found' }];
     const status = { sync: { status: sync }, health: { status: health }, conditions };
     expect(formatVerdicts(...judgeApplications([{ metadata: { name: 'a' }, status }]))).toMatch(expected);
@@ -156,7 +164,7 @@ describe('Argo CD', () => {
     [[], ''],
     [['root'], 'warn: Argo CD lacks these Applications of the folder: team.'],
     [['root', 'team'], ''],
-  ])('a folder with two Applications, of which %j exist', (names, expected) => {
+  ])('the verdict on a folder with two Applications, of which %j exist', (names, expected) => {
     const existing = names.map((name) => ({ metadata: { name } }));
     expect(formatVerdicts(...judgeAbsent(['root', 'team'], existing))).toBe(expected);
   });
@@ -168,10 +176,13 @@ describe('the platform', () => {
     [1, 2, 'warn'],
     [2, 1, 'warn'],
     [0, 2, 'fail'],
-  ])('a controller with %d ready and %d up to date: %s', (availableReplicas, updatedReplicas, status) => {
-    const controller: any = { metadata: {}, spec: { replicas: 2 }, status: { availableReplicas, updatedReplicas } };
-    expect(judgeController(controller).status).toBe(status);
-  });
+  ])(
+    'the verdict on a controller with %d pods ready and %d up to date is %s',
+    (availableReplicas, updatedReplicas, status) => {
+      const controller: any = { metadata: {}, spec: { replicas: 2 }, status: { availableReplicas, updatedReplicas } };
+      expect(judgeController(controller).status).toBe(status);
+    },
+  );
 
   const guards: any[] = tenantGuards({ namespace: 'howdah-system', registry: 'a.test', images: [] });
   const policies = guards.filter(({ kind }) => kind === 'ValidatingAdmissionPolicy');
@@ -184,13 +195,13 @@ describe('the platform', () => {
     ['partly unbound', 'howdah-system', policies, bindings.slice(1), /^fail.* howdah-tenant-namespaces are/],
     ['only warning', 'howdah-system', policies, lenient, /^fail: Tenants are not guarded/],
     ['for another namespace', 'operators', policies, bindings, /^fail.* refuse a controller in operators/],
-  ])('guards that are %s', (_, namespace, given, bound, expected) => {
+  ])('the verdict on tenant guards that are %s', (_, namespace, given, bound, expected) => {
     expect(formatVerdicts(judgeGuards(namespace, given, bound))).toMatch(expected);
   });
 });
 
 describe('images', () => {
-  test('each is tried once, for all that its databases need', () => {
+  test('each image is tried once, for everything that its databases need', () => {
     const settings = platformSettingsSchema.parse({
       clusterName: 'a',
       registry: 'r.test',
@@ -230,11 +241,11 @@ describe('images', () => {
     [{ terminated: { exitCode: 65 } }, {}, /^fail: i lacks b/],
     [{ terminated: { exitCode: 255, message: 'exec format error' } }, {}, /^fail: .*exec format error/],
     [{ terminated: { exitCode: 137 } }, { reason: 'Evicted' }, /^unknown/],
-  ])('a container that is %j %j', (state, more, expected) => {
+  ])('the verdict on a trial container that is %j %j', (state, more, expected) => {
     expect(formatVerdicts(judgeTrial(need, pod(state, more)))).toMatch(expected);
   });
 
-  test('a pod that no node takes is unknown, with the reason', () => {
+  test('the verdict on a pod that cannot be scheduled is unknown, and gives the reason', () => {
     const conditions = [{ type: 'PodScheduled', status: 'False', message: '3 Insufficient cpu.' }];
     expect(formatVerdicts(judgeDelay(need, pod({}, { conditions })))).toMatch(/^unknown: .*Insufficient cpu/);
   });

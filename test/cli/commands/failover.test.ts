@@ -9,12 +9,12 @@ type Answers = Parameters<typeof survey>[0];
 test.each<[string, Answers, string]>([
   ['the highest LSN', [null, at(2, 10), at(2, 20)], 'db-2'],
   ['a later timeline over a longer one', [at(1, 900), at(2, 10), null], 'db-1'],
-  ['one with data over one that is copying', [null, at(3), at(2, 1)], 'db-2'],
-])('it picks %s', (_, answers, target) => {
+  ['an instance with data over an instance that is copying', [null, at(3), at(2, 1)], 'db-2'],
+])('a forced failover picks %s', (_, answers, target) => {
   expect(planForcedFailover(survey(answers, electing), undefined).target).toBe(target);
 });
 
-test('it says all that may be lost', () => {
+test('the warnings of a forced failover list all that may be lost', () => {
   expect(planForcedFailover(survey([null, at(2, 904), at(2, 4096)], electing), '1').warnings).toEqual([
     'db-1 (timeline 2, position 0/388) will become the primary. Every commit that it lacks is lost.',
     'The last primary, db-0, was at least 4 KiB of WAL further.',
@@ -27,13 +27,13 @@ test('it says all that may be lost', () => {
 test.each<[string, Answers, string | undefined, RegExp]>([
   ['the primary serves', [{}, {}, {}], undefined, /db-0 is serving.*switchover/],
   ['nobody answers', [null, null, null], undefined, /No instance answers/],
-  ['the chosen one does not answer', [null, at(2, 1), null], 'db-2', /db-2 does not answer/],
-  ['the chosen one does not exist', [null, at(2, 1)], 'db-9', /Choose one of db-0, db-1/],
-])('it refuses when %s', (_, answers, to, message) => {
+  ['the chosen instance does not answer', [null, at(2, 1), null], 'db-2', /db-2 does not answer/],
+  ['the chosen instance does not exist', [null, at(2, 1)], 'db-9', /Choose one of db-0, db-1/],
+])('a forced failover is refused when %s', (_, answers, to, message) => {
   expect(() => planForcedFailover(survey(answers), to)).toThrow(message);
 });
 
-test('after two primaries it leaves the choice to the person, and says that the others are wiped', () => {
+test('with rival primaries the user must choose the target, and is warned that the other instances are wiped', () => {
   const rivals = survey([at(4, 10), at(3, 900), null].map((each) => each && { ...each, state: 'RivalPrimaries' }));
   expect(() => planForcedFailover(rivals, undefined)).toThrow(/Choose with --to.\n.*db-0: timeline 4/);
   expect(planForcedFailover(rivals, 'db-1').warnings).toContain('Every other instance drops its data, and copies it.');

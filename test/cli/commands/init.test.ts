@@ -32,7 +32,7 @@ function write(name: string, content = 'mine'): string {
 const read = (name: string): string => fs.readFileSync(path.join(folder, name), 'utf8');
 const everything = (): string[] => fs.readdirSync(root, { recursive: true, encoding: 'utf8' }).sort();
 
-test("the namespace is the folder's name, and the package comes from where it is told", () => {
+test("the namespace is the folder's name, and the package comes from the given source", () => {
   const { text } = init(folder, { package: url });
   expect(read('src/app.ts')).toContain("const namespace = 'billing';");
   expect(JSON.parse(read('package.json')).dependencies.howdah).toBe(url);
@@ -91,11 +91,11 @@ test.each<[InitOptions, string]>([
 });
 
 test.each(['git+ssh://git@git.example.com/a.git#1f2e', 'github:a/b#v1', 'https://a.test/h.tgz', 'npm:@a/howdah@1.0.0'])(
-  '%s is taken as it is',
+  'the package source %s is used unchanged',
   (spec) => expect(parsePackageSource(spec, root)).toEqual({ dependency: spec }),
 );
 
-test("with no option, the source is the one in npm's record", () => {
+test("with no option, the package source is read from npm's lock file", () => {
   const sourceFor = (resolved: string): unknown => {
     write(
       'tool/node_modules/.package-lock.json',
@@ -121,7 +121,7 @@ describe('--platform', () => {
   beforeEach(() => jest.spyOn(console, 'warn').mockImplementation());
   afterEach(() => jest.restoreAllMocks());
 
-  /** Runs the app that was written, against this checkout's library. */
+  /** Runs the generated app against this checkout's library. */
   function synthesize(): any[][] {
     const { code } = transformSync(read('src/app.ts'), {
       jsc: { parser: { syntax: 'typescript' }, target: 'es2022' },

@@ -28,7 +28,7 @@ const shop = (metadata: object = {}): any => ({ kind: 'Namespace', metadata: { n
 const NONE = { pvcs: [], credentials: [], backupKeys: [], leases: [], namespaces: [], pods: [], databases: [] };
 const find = (held: Partial<ClusterObjects>) => findOrphans({ ...NONE, tenants: [], ...held }, 'kubectl');
 
-/** The members in this Lease's record are db-0 to db-2. */
+/** A Lease whose record has the members db-0 to db-2. */
 const ofThree = lease(JSON.stringify(record()));
 const going = { deletionTimestamp: '2026-01-01T00:00:00Z' };
 const scaledDown = { databases: [database()], pvcs: [pvc(2), pvc(3)] };
@@ -42,8 +42,12 @@ const keyed = (name: string, spec: object): Partial<ClusterObjects> => ({
 test.each<[string, Partial<ClusterObjects>, string[]]>([
   ["another workload's PVC", { pvcs: [pvc(0, { labels: {} })] }, []],
   ['a PVC that has an owner', { pvcs: [pvc(0, { ownerReferences: [{}] })] }, []],
-  ['a PVC that is going', { pvcs: [pvc(0, going)] }, []],
-  ['a namesake elsewhere', { pvcs: [pvc(0)], databases: [database({}, { namespace: 'b' })] }, ['Database db']],
+  ['a PVC that is being deleted', { pvcs: [pvc(0, going)] }, []],
+  [
+    'a database of the same name in another namespace',
+    { pvcs: [pvc(0)], databases: [database({}, { namespace: 'b' })] },
+    ['Database db'],
+  ],
   ['only a Lease', { leases: [ofThree] }, ['Database db']],
   ['a PVC that is still a member', { ...scaledDown, leases: [ofThree] }, ['SpareVolume data-db-3']],
   [
@@ -57,7 +61,7 @@ test.each<[string, Partial<ClusterObjects>, string[]]>([
     [],
   ],
   ["a person's copy of a PVC", { ...scaledDown, leases: [ofThree], pvcs: [pvc(0, { name: 'rescue-7' })] }, []],
-  ["such a copy of a removed database's", { pvcs: [pvc(0, { name: 'rescue-7' })] }, []],
+  ["a person's copy of a removed database's PVC", { pvcs: [pvc(0, { name: 'rescue-7' })] }, []],
   ['PVCs with no record', scaledDown, []],
   ['PVCs with a newer record', { ...scaledDown, leases: [lease('{"format":99}')] }, []],
   ['the default key', keyed('db.backup-key', {}), []],
@@ -68,13 +72,13 @@ test.each<[string, Partial<ClusterObjects>, string[]]>([
   ['a key that nothing names', keyed('k', {}), ['BackupKey k']],
   ["a tenant's namespace", { namespaces: [shop()], tenants: [shop()] }, []],
   ['a namespace while tenants are hidden', { namespaces: [shop()], tenants: undefined }, []],
-  ['a namespace that is going', { namespaces: [shop(going)], pvcs: [pvc(0)] }, []],
+  ['a namespace that is being deleted', { namespaces: [shop(going)], pvcs: [pvc(0)] }, []],
   ['a namespace with no tenant', { namespaces: [shop()] }, ['Namespace shop']],
-])('%s', (_, held, expected) => {
+])('the orphans that are found for %s', (_, held, expected) => {
   expect(find(held).map(({ type, name }) => `${type} ${name}`)).toEqual(expected);
 });
 
-test("a database's command never deletes a key, whatever its labels", () => {
+test("the command that deletes a database never deletes a backup key, whatever the key's labels", () => {
   const labelled = key('k', { [CLUSTER_LABEL]: 'db' });
   const found = find({ pvcs: [pvc(0)], credentials: [labelled], backupKeys: [labelled] });
   expect(found.map((orphan) => orphan.delete)).toEqual([
@@ -96,8 +100,12 @@ test.each<[string, Partial<ClusterObjects>, string]>([
   ['a Lease whose instances run on', { leases: [ofThree], pods: [pod({}, { [CLUSTER_LABEL]: 'db' })] }, 'the pod p'],
   ['a PVC that any pod mounts', reading(mounting.spec), 'the pod p'],
   ['a mounted Secret', reading({ volumes: [{ secret: { secretName: name } }] }), 'the pod p'],
-  ['a projected one', reading({ volumes: [{ projected: { sources: [{ secret: { name } }] } }] }), 'the pod p'],
-  ['one in a variable', reading({ containers: [{ env: [{ valueFrom: { secretKeyRef: { name } } }] }] }), 'the pod p'],
+  ['a projected Secret', reading({ volumes: [{ projected: { sources: [{ secret: { name } }] } }] }), 'the pod p'],
+  [
+    'a Secret in an environment variable',
+    reading({ containers: [{ env: [{ valueFrom: { secretKeyRef: { name } } }] }] }),
+    'the pod p',
+  ],
   [
     "a removed role's Secret",
     {
@@ -123,12 +131,12 @@ test.each<[string, Partial<ClusterObjects>, string]>([
   expect(formatInventory({ version: 1, orphans, unchecked: [] })).toContain('Delete:  Not yet.');
 });
 
-test('a pod that uses something else holds nothing back', () => {
+test('a pod that uses other objects does not block the delete command', () => {
   const [orphan] = find(reading({ volumes: [{ secret: { secretName: 'data-db-3' } }] }));
   expect(orphan?.delete).toBe('kubectl delete -n shop persistentvolumeclaim/data-db-3 secret/db-app');
 });
 
-test('the report gives size, age and both ways out', () => {
+test('the report gives the size, the age, and how to adopt or delete the orphan', () => {
   const orphans = find({ pvcs: [pvc(2, { creationTimestamp: '2026-01-01T00:00:00Z' })] });
   expect(formatInventory({ version: 1, orphans, unchecked: ['Leases: no.'] }, new Date('2026-02-01'))).toBe(
     `shop/db: a database that was removed

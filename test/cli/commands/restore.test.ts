@@ -20,7 +20,7 @@ const source: Cluster = {
   },
 };
 
-test("a copy has its source's shape, and neither its destination nor its addresses", () => {
+test("a copy has its source's spec, without the backup destination and the addresses", () => {
   const at = '2020-01-15 12:00:00.123456+01';
   expect(buildCopy(source, { as: 'copy', at })).toEqual({
     apiVersion: 'database.company.com/v1',

@@ -50,7 +50,7 @@ test.each([
   ['name: db', `name: ${'a'.repeat(53)}`, '4:3: error: metadata.name'],
   ['kind: PostgreSQLCluster\n', '', '1:1: error: kind: is required.'],
   ['"16"', '"14"', '8:3: warning: spec.version = "14": reached its end of life on 2026-11-12'],
-])('%j written as %j is one finding, at its place', (right, wrong, expected) => {
+])('%j written as %j gives one finding, with its line and column', (right, wrong, expected) => {
   const text = DATABASE.replace(right, wrong);
   expect(findings(text)).toEqual([expect.stringContaining(`db.yaml:${expected}`)]);
   expect(check(text).valid).toBe(expected.includes('warning'));
@@ -72,7 +72,7 @@ spec: { replicas: 3, version: 14.10, storageSize: 10Gi }
   ]);
 });
 
-test("other kinds pass, and another operator's database draws only a warning", () => {
+test("other kinds pass, and another operator's database causes only a warning", () => {
   const other = (apiVersion: string, kind: string) =>
     `---\napiVersion: ${apiVersion}\nkind: ${kind}\nmetadata: { name: x }\nspec: { replicas: 1 }\n`;
   const text = DATABASE + other('apps/v1', 'Deployment') + other('postgresql.cnpg.io/v1', 'Cluster');
@@ -82,7 +82,7 @@ test("other kinds pass, and another operator's database draws only a warning", (
   ]);
 });
 
-test("a kind of one's own in our group passes once its CRD is given", () => {
+test("a custom kind in Howdah's API group passes once its CRD is given", () => {
   const own = 'apiVersion: platform.example.com/v1\nkind: Cache\nmetadata: { name: x }\n';
   const crd = `apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -120,7 +120,7 @@ test('a file has at most 100 findings listed, errors first, and the rest are cou
   expect(formatValidation(result)).toMatch(/\n5198 more are not listed.*\n5148 errors, 150 warnings/);
 });
 
-test('a finding about a huge key is cut short, and keeps its fix', () => {
+test('a finding about a huge key is truncated, and keeps its fix', () => {
   const result = check(`${DATABASE}  ? ${'a'.repeat(100_000)}\n  : 1\n`);
   expect(result.findings).toMatchObject([{ message: expect.stringContaining('is not a known field') }]);
   expect(JSON.stringify(result).length).toBeLessThan(5000);
@@ -134,7 +134,7 @@ describe('the files', () => {
     expect([valid, objects.checked > 2]).toEqual([true, true]);
   });
 
-  test('are found below a folder, once each, but for hidden ones and packages', async () => {
+  test('are found below a folder, once each, except for hidden files and node_modules', async () => {
     const faulty = DATABASE.replace('instances', 'replicas');
     write({ 'a b/数据/db.YML': DATABASE, '.git/x.yaml': faulty, 'node_modules/x.yaml': faulty, 'x.txt': faulty });
     fs.symlinkSync('.', 'loop');
@@ -164,7 +164,7 @@ describe('the files', () => {
     }
   });
 
-  test('draw a warning where the tenants that are given check no quota', async () => {
+  test('cause a warning if the given tenants are not used to check any quota', async () => {
     const [db, tenants] = [GENERATED_HEADER + DATABASE, GENERATED_HEADER + tenant('billing')];
     write({ 'team/dist/a/db.yaml': db, 'team/dist/b/db.yaml': db, 'platform/dist/tenants.yaml': tenants });
     const warning = { severity: 'warning', message: expect.stringContaining('no quota is checked') };
@@ -173,7 +173,7 @@ describe('the files', () => {
     expect((await validate(['team/dist'], { now })).findings).toEqual([]);
   });
 
-  test('take the namespace that is given, where they name none', async () => {
+  test('take the given namespace if they name none', async () => {
     write({ 'a.yaml': DATABASE, 'b.yaml': DATABASE.replace('  namespace: billing\n', '') });
     expect((await validate(['.'], {})).valid).toBe(true);
     expect((await validate(['.'], { namespace: 'billing' })).valid).toBe(false);
@@ -184,7 +184,7 @@ describe('the files', () => {
     await expect(validate(['.'], {})).rejects.toThrow('. holds no .yaml, .yml or .json file.');
   });
 
-  test('are read no further than the limit', async () => {
+  test('are read no further than the size limit', async () => {
     write({ 'huge.yaml': '' });
     fs.truncateSync('huge.yaml', 2 ** 33);
     expect(formatValidation(await validate(['huge.yaml'], {}))).toContain('larger than the limit of 8 MiB');

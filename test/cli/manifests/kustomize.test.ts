@@ -42,7 +42,7 @@ describe('validate', () => {
     ]);
   });
 
-  test('takes no two overlays for one environment', async () => {
+  test('does not mistake two overlays for one environment', async () => {
     const own = (name: string) => ({
       [`${name}/db.yaml`]: DATABASE,
       [`${name}/kustomization.yml`]: `resources: [db.yaml]\nnamespace: ${name}\n`,
@@ -64,7 +64,7 @@ describe('plan', () => {
       'a target',
       { ...base, 'live/kustomization.yaml': 'patches: [{ target: { kind: PostgreSQLCluster }, patch: "[]" }]\n' },
     ],
-  ])('refuses to guess what a patch of a database does, by %s', (_, files) => {
+  ])('refuses to guess the effect of a patch that selects a database by %s', (_, files) => {
     expect(() => buildPlan(base, files)).toThrow(/There is no plan.*new\/live\/kustomization.yaml.*kubectl kustomize/s);
   });
 
@@ -93,13 +93,13 @@ describe('plan', () => {
     expect(() => buildPlan(other, one)).toThrow(message);
   });
 
-  test('plans a change of a database while the kustomization means what it did', () => {
+  test('plans a change of a database if the kustomization was only reformatted', () => {
     const rewritten = folder(`# Ours\r\nresources:\r\n  - db.yaml\r\n  - app.yaml\r\n${HEAD}`);
     const after = { ...rewritten, 'db.yaml': DATABASE.replace(/instances: \d+/, 'instances: 5') };
     expect(buildPlan(folder(BOTH), after)).toMatchObject({ resources: [{ action: 'Update' }], notes: [] });
   });
 
-  test('notes what it does not see of an unchanged patch, and of other kinds', () => {
+  test('notes that it cannot see the effect of an unchanged patch, or on other kinds', () => {
     const noted = { resources: [], notes: [expect.stringContaining('kubectl kustomize')] };
     const crlf = { ...withPatch(3), 'patch.yaml': withPatch(3)['patch.yaml'].replace('\n', '\r\n') };
     expect(buildPlan(withPatch(3), crlf)).toMatchObject(noted);

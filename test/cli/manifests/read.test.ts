@@ -16,7 +16,7 @@ function read(content: string | Buffer, name = 'db.yaml', found = false) {
   return { objects: manifests.map(({ object }): any => object), complaints };
 }
 
-describe('a file reads like a clean one', () => {
+describe('a file is read like a clean file', () => {
   const anchored = 'metadata: { <<: [&a { name: x }, { namespace: billing }, *a], name: db }\n';
   test.each<[string, string | Buffer, string?]>([
     ['a byte order mark', `\uFEFF${DATABASE}`],
@@ -80,29 +80,29 @@ test.each<[string, string | Buffer, RegExp, string?]>([
   ['no object', 'replicaCount: 3\n', /no Kubernetes object/],
   ['a comment in JSON', `// The database\n${json}`, /:1:1: .*JSON has none/, 'a.json'],
   ['a trailing comma in JSON', json.replace('"10Gi"', '"10Gi",'), /:13:5: .*comma after the last item/, 'a.json'],
-])('%s is named, with its place', (_, content, expected, name = 'db.yaml') => {
+])('%s is reported, with its line and column', (_, content, expected, name = 'db.yaml') => {
   expect(read(content, name).complaints[0]).toMatch(expected);
 });
 
-describe("Kubernetes' own dialect", () => {
+describe("Kubernetes' own dialect of YAML", () => {
   const withSpec = (lines: string) => `apiVersion: a.test/v1\nkind: A\nspec:\n${lines}`;
 
-  test.each(readByKubectl)('has %s', (_, lines, spec) => {
+  test.each(readByKubectl)('accepts %s', (_, lines, spec) => {
     const { objects, complaints } = read(withSpec(lines));
     expect([objects[0]?.spec, complaints]).toEqual([spec, []]);
   });
 
-  test.each(readByKubectl)('keeps the places after %s', (_, lines) => {
+  test.each(readByKubectl)('keeps the line numbers right after %s', (_, lines) => {
     const text = withSpec(`${lines}  on: 1\n`);
     expect(read(text).complaints).toEqual([expect.stringContaining(`:${text.split('\n').length - 1}:3: warning`)]);
   });
 
-  test.each(refusedByKubectl)('lacks %s', (_, lines, expected) => {
+  test.each(refusedByKubectl)('refuses %s', (_, lines, expected) => {
     expect(read(withSpec(lines)).complaints).toEqual([expect.stringMatching(expected)]);
   });
 });
 
-test('a broken document hides no other', () => {
+test('a broken document does not hide the next document', () => {
   const { objects, complaints } = read(`kind: [\n---\n${DATABASE}`);
   expect([objects, complaints.length]).toEqual([[database], 1]);
 });
@@ -115,7 +115,7 @@ test('a finding in a list belongs to its own item', () => {
 });
 
 test.each(['{ "name": "app" }', 'apiVersion: v2\nname: chart\n', '{{ not: yaml', ''])(
-  'in a folder, %j is passed over',
+  'in a folder, a file that holds %j is skipped',
   (content) => expect(read(content, 'a.yaml', true)).toEqual({ objects: [], complaints: [] }),
 );
 

@@ -1,4 +1,4 @@
-// The controller's pure decisions, each with the real list of features.
+// Calls the controller's pure decisions with the real list of features, for use in tests.
 
 import { FEATURES } from '../../../controller/cluster';
 import { FeatureHooks } from '../../../controller/cluster/core/feature-hooks';
@@ -28,7 +28,10 @@ export const PLATFORM = platformSettingsSchema.parse({
   controllerImage: 'r.example.com/controller:1',
 });
 
-/** The core keeps only the declared fields and conditions of a feature that fails, so any other one is an error. */
+/**
+ * Makes a feature throw if it returns a status field or a condition that it has not declared. When a feature fails, the
+ * core keeps only the declared ones.
+ */
 function checkDeclarations(feature: ClusterFeature): ClusterFeature {
   return {
     ...feature,
@@ -43,7 +46,10 @@ function checkDeclarations(feature: ClusterFeature): ClusterFeature {
   };
 }
 
-/** A feature's error fails the test, where the controller would report it and go on. */
+/**
+ * Runs a decision with the features' hooks. A feature's error fails the test, whereas the controller would report it
+ * and go on.
+ */
 function withHooks<T>(decide: (hooks: FeatureHooks) => T): T {
   const hooks = new FeatureHooks(FEATURES.map(checkDeclarations));
   const decision = decide(hooks);
@@ -59,7 +65,7 @@ export function planCluster(observed: Observed, settings: PlatformSettings): Pla
 
 const origins = new WeakMap<Plan, Observed>();
 
-/** The configuration for a plan that `planCluster` has made. */
+/** Builds the instance configuration. The plan must come from `planCluster`. */
 export function buildInstanceConfig(plan: Plan): InstanceConfig {
   const view = { observed: origins.get(plan)!, plan, settings: PLATFORM, now: DECISION_TIME };
   return withHooks((hooks) => assembleInstanceConfig(view, collectConfigParts(view, hooks)));
@@ -73,7 +79,7 @@ export function buildStatefulSet(plan: Plan, images: Images): StatefulSet {
   return assembleStatefulSet(plan, buildInstanceTemplate(plan, images), undefined);
 }
 
-/** What a run has found out, in the core and in the features that poll. */
+/** The findings of a run, both those of the core and those of the features that poll. */
 export type GivenFindings = Findings & { readonly samples?: Samples; readonly cutOff?: readonly string[] };
 
 export function clusterStatus(

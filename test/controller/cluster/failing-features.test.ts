@@ -19,7 +19,7 @@ const readWriteKey = { namespace, name: 'db-rw' };
 
 /** The hook that throws, as `feature.hook`. */
 let broken: string | undefined;
-/** The hooks of the real features, those that `setup` returns included. */
+/** The hooks of the real features, including the hooks that `setup` returns. */
 const hooks: string[] = [];
 const forgotten: string[] = [];
 
@@ -42,7 +42,7 @@ async function until(what: string, isDone: () => Promise<unknown>): Promise<void
   await waitFor(what, async () => expect(await isDone()).toBeTruthy(), { intervalMs: 50 });
 }
 
-/** What a feature's failure must leave as it is. */
+/** Reads everything that must stay unchanged when a feature fails. */
 async function readProtected(admin: KubeClient, feature: ClusterFeature) {
   const { status } = (await admin.get(Clusters, key))!;
   const objects = [
@@ -81,7 +81,7 @@ async function checkHook(admin: KubeClient, id: string, disturb: () => Promise<u
     `The ${hook} hook of the feature ${name} failed`,
   );
   expect({ id, ...(await readProtected(admin, feature)) }).toEqual({ id, ...before });
-  // Nothing changes in Kubernetes, so only another try clears the condition.
+  // Nothing changes in Kubernetes, so only a retry can clear the condition.
   broken = undefined;
   await untilCondition(admin, 'ReconciliationFailed', 'Reconciled');
 }

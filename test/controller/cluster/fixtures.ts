@@ -14,7 +14,7 @@ export const settings = PLATFORM;
 
 const labels = { ...clusterLabels('db'), ...MANAGED_LABELS };
 
-/** Term 2, in which db-0 serves. */
+/** Builds the record of term 2, in which db-0 is the primary. */
 export function record(overrides: Partial<ClusterRecord> = {}, ordinals = [0, 1, 2]): ClusterRecord {
   const ids = ordinals.map((ordinal) => `db-${ordinal}/v`);
   return {
@@ -53,7 +53,10 @@ export function pvc(ordinal: number, storage = '10Gi', status: object = {}): Per
   };
 }
 
-/** The nodes of the three pods, which are Ready but for the changes. `null` stands for one that was deleted. */
+/**
+ * Builds the nodes of the three pods, which are Ready unless `changes` says otherwise. `null` stands for a deleted
+ * node.
+ */
 export function nodes(changes: Record<string, Partial<NodeState> | null> = {}): Observed['nodes'] {
   const names = ['node-0', 'node-1', 'node-2'].filter((name) => changes[name] !== null);
   return new Map(names.map((name) => [name, { name, hostname: name, draining: false, ...changes[name] }]));
@@ -73,7 +76,7 @@ export interface Changes extends Partial<Observed> {
   readonly revision?: string;
 }
 
-/** Three healthy instances of PostgreSQL 16, but for the changes. */
+/** Builds the observation of three healthy instances of PostgreSQL 16, with `changes` applied. */
 export function observed({ spec, status, replicas = 3, revision = 'one', ...changes }: Changes = {}): Observed {
   const { apiVersion, kind } = clusterKind;
   const metadata = { name: 'db', namespace: 'team', uid: 'uid', generation: 1 };

@@ -12,13 +12,13 @@ test.each([
   ['a burst', [0, 1, 2, 3, 4, 5], false],
   ['enough failures for long enough', [0, 50, 100], true],
   ['a failed trial after the pause', [0, 50, 100, 1200], true],
-])('%s', (_name, times, open) => {
+])('whether the circuit is open after %s', (_name, times, open) => {
   const { breaker } = failedAt(times);
   expect(breaker.findOpenCircuit('key', 'concern')).toEqual(open ? { error: 'why', remainingMs: 1000 } : undefined);
   expect(breaker.openCount).toBe(Number(open));
 });
 
-test('an open circuit holds back neither other concerns nor other objects', () => {
+test('an open circuit blocks neither other concerns nor other objects', () => {
   const { breaker } = failedAt([0, 50, 100]);
   expect([breaker.findOpenCircuit('key', 'other'), breaker.findOpenCircuit('other', 'concern')]).toEqual([
     undefined,

@@ -25,14 +25,14 @@ test('the caches share the allowance of a namespace, and other namespaces keep t
   expect([budget.isExceeded('a'), budget.isExceeded('b'), exceeded]).toEqual([true, false, ['a']]);
 });
 
-test('objects of any number stay within it, however small', () => {
+test('any number of objects stays within the budget, however small they are', () => {
   const { budget, gate } = setUp();
   const admitted = Array.from({ length: 1000 }, (_, n) => gate.admit(object('a', `n${n}`, 0))).filter(Boolean);
   expect(admitted.length).toBeLessThan(200);
   expect(budget.usedBytes('a')).toBeLessThanOrEqual(100_000);
 });
 
-test('a new version takes the place of the old one, and a deletion or a stopped cache gives its share back', () => {
+test('a new version of an object replaces the old one in the budget, and a deletion or a stopped cache frees its share', () => {
   const { budget, gate, other } = setUp();
   for (const bytes of [60_000, 90_000, 10]) expect(gate.admit(object('a', 'one', bytes))).toBe(true);
   other.admit(object('a', 'two', 10));
@@ -41,7 +41,7 @@ test('a new version takes the place of the old one, and a deletion or a stopped 
   expect(budget.usedBytes('a')).toBe(0);
 });
 
-test('a namespace is incomplete until a complete list has fitted', () => {
+test('a namespace counts as exceeded until a complete list has fitted', () => {
   const { budget, gate } = setUp();
   const kept = object('a', 'kept', 90_000);
   const left = object('a', 'left', 90_000);
@@ -64,7 +64,7 @@ describe('an object that does not fit into a namespace which is half empty', () 
   const kept = object('a', 'kept', 50_000);
   const large = object('a', 'large', 60_000);
 
-  test('is worth no other list until there is room for it', () => {
+  test('causes no new list until there is room for it', () => {
     const { gate, other } = setUp();
     other.admit(kept);
     expect([gate.admit(large), gate.hasRoomAgain()]).toEqual([false, false]);
@@ -77,7 +77,7 @@ describe('an object that does not fit into a namespace which is half empty', () 
     ['is deleted', 'DELETED', large, true],
     ['shrinks', 'MODIFIED', object('a', 'large', 10), true],
     ['is selected no more', 'MODIFIED', { metadata: { ...large.metadata, labels: {} } }, true],
-  ])('and then %s', async (_, type, changed, listsAgain) => {
+  ])('causes a new list only if there is room after it %s', async (_, type, changed, listsAgain) => {
     const { gate } = setUp();
     let send: (event: WatchEvent<KubeObject>) => void = () => undefined;
     const client = {

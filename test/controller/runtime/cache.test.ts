@@ -5,7 +5,7 @@ function keptFields(field: string) {
   return compact({ metadata: { name: 'any', managedFields } }).metadata.managedFields[0]!.fieldsV1;
 }
 
-test('managed fields that are in use stay shared, and the rest give way to newer ones', () => {
+test('managed fields that are in use stay shared, and the rest are evicted by newer ones', () => {
   const used = keptFields('used');
   const unused = keptFields('unused');
   for (let index = 0; index < 500; index++) {

@@ -6,6 +6,6 @@ test.each([
   [[1, 2], [2, 1], false],
   [{ a: '1' }, { a: 1 }, false],
   [{ a: {} }, {}, false],
-])('%j and %j have one digest: %s', (a, b, same) => {
+])('%j and %j have the same digest: %s', (a, b, same) => {
   expect(digest(a) === digest(b)).toBe(same);
 });

@@ -16,7 +16,7 @@ test('a full disk does not stop the resize that would fix it, and is still repor
   expect([health.mock.calls.length, resize.mock.calls.length]).toEqual([1, 2]);
 });
 
-test('a lost race is retried, but neither reported nor held against the concern', async () => {
+test('a conflict is retried, but is neither reported nor counted by the circuit breaker', async () => {
   const breaker = sensitiveBreaker();
   const racing = () => Promise.reject(new ApiError('PUT', { code: 409, reason: 'Conflict' }));
   expect(await runConcerns('key', { racing }, breaker)).toMatchObject({ outcome: { kind: 'retry' }, failures: [] });

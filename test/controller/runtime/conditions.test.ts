@@ -9,7 +9,7 @@ test.each([
   ['Ready', false, 'False', NOW],
   ['Ready', 'Unknown', 'Unknown', NOW],
   ['Progressing', true, 'True', NOW],
-] as const)('%s observed as %s', (type, given, status, lastTransitionTime) => {
+] as const)('the next condition when %s is observed as %s', (type, given, status, lastTransitionTime) => {
   expect(nextConditions(previous, [{ type, status: given, reason: 'New', message: 'new' }], 7, new Date(NOW))).toEqual([
     { type, status, reason: 'New', message: 'new', lastTransitionTime, observedGeneration: 7 },
   ]);

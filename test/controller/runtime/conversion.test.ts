@@ -48,7 +48,7 @@ async function review(...objects: object[]): Promise<any> {
   return JSON.parse((await send(JSON.stringify({ request }))).body).response;
 }
 
-test('the webhook converts for a caller that trusts its certificate alone', async () => {
+test("the webhook converts for a caller that trusts only the webhook's certificate", async () => {
   const converted = { ...queue, apiVersion: kind.apiVersion, spec: { topic: 'é' } };
   expect(await review(queue, queue)).toEqual({
     uid: 'u1',
@@ -60,7 +60,7 @@ test('the webhook converts for a caller that trusts its certificate alone', asyn
 test.each([
   [{ ...queue, spec: undefined }, /^Queue "jobs" cannot become test.example.com\/v2: .*subject/],
   [{ ...queue, kind: 'Topic' }, /does not convert Topic. Add it to its `kinds`/],
-])('a failure is an answer that says why', async (object, pattern) => {
+])('a failed conversion is answered with its cause', async (object, pattern) => {
   const message = expect.stringMatching(pattern);
   expect(await review(queue, object)).toEqual({ uid: 'u1', result: { status: 'Failure', message } });
   expect(failures).toEqual([message]);
@@ -78,7 +78,7 @@ test('another method and an oversized body are refused', async () => {
   expect(await send(Buffer.alloc(64 * 2 ** 20 + 1))).toEqual({ code: 413, body: expect.stringContaining('64 MiB') });
 }, 60_000);
 
-test('a stored pair is kept only if it is complete, and for this host', async () => {
+test('a stored certificate and key are kept only if they are complete and for this host', async () => {
   const now = new Date();
   expect(canServe(pair, HOST, new Date('2100-01-01'))).toBe(true);
   expect(canServe(pair, 'other.ops.svc', now)).toBe(false);
@@ -86,7 +86,7 @@ test('a stored pair is kept only if it is complete, and for this host', async ()
   expect(canServe({ cert: '', key: '' }, HOST, now)).toBe(false);
 });
 
-test('a webhook that stops answers the request under way, and tells a kept connection to end', async () => {
+test('a webhook that stops answers the request under way, and tells a keep-alive connection to close', async () => {
   const ending = await serveWebhook({ host: '127.0.0.1', port: 0 }, pair, (body) => ({ code: 200, body }));
   const { port } = ending.address() as AddressInfo;
   const agent = new https.Agent({ keepAlive: true, servername: HOST, ca: pair.cert });

@@ -1,6 +1,6 @@
 import { EventFilter } from '../../../controller/runtime/events';
 
-test('a repeat is dropped for a while, and then counted', () => {
+test('a repeated event is dropped for a while, and then counted', () => {
   const filter = new EventFilter();
   expect([0, 999, 1000, 1001].map((now) => filter.admit('uid', 'event', 1000, now))).toEqual([
     1,

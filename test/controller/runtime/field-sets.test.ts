@@ -44,7 +44,7 @@ describe('extra fields', () => {
     expect(splitExtraFields(theirs, desired, true)).toEqual({ kept: {}, extra: theirs });
   });
 
-  test.each([true, false])('and the rest make up all fields (exclusive: %s)', (exclusive) => {
+  test.each([true, false])('and the kept fields together make up all fields (exclusive: %s)', (exclusive) => {
     const { kept, extra } = splitExtraFields(theirs, desired, exclusive);
     expect(union(kept, extra)).toEqual(theirs);
   });

@@ -4,7 +4,7 @@ import { parseFlags } from '../../../controller/runtime/flags';
 const parse = (...argv: string[]) =>
   parseFlags({ name: 'x', version: '1' }, argv, new Command().exitOverride().configureOutput({ writeErr: () => {} }));
 
-test('the defaults', () => {
+test('the flags have their defaults when none is given', () => {
   expect(parse()).toEqual({
     metricsAddress: { port: 8080 },
     probeAddress: { port: 8081 },
@@ -25,7 +25,7 @@ test.each([
   ['--metrics-bind-address=10.0.0.1:90', { metricsAddress: { host: '10.0.0.1', port: 90 } }],
   ['--health-probe-bind-address=[fd00::1]:90', { probeAddress: { host: 'fd00::1', port: 90 } }],
   ['--health-probe-bind-address=fd00::1:90', { probeAddress: { host: 'fd00::1', port: 90 } }],
-])('%s', (flag, expected) => {
+])('%s is parsed', (flag, expected) => {
   expect(parse(flag)).toMatchObject(expected);
 });
 

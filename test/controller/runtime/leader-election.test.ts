@@ -19,10 +19,10 @@ const ours = (acquireTime: string, leaseTransitions: number) => ({
 
 test.each([
   ['no Lease', undefined, 0, ours(NOW, 0)],
-  ['our own', held('us'), 0, ours(THEN, 4)],
-  ['a released one', held(), 0, ours(NOW, 5)],
-  ["another's, whatever its clock said and however short our own duration", held('them'), 29_999, undefined],
-  ["another's that has not changed for its full duration", held('them'), 30_000, ours(NOW, 5)],
-])('%s', (_name, spec, unchangedForMs, expected) => {
+  ['our own Lease', held('us'), 0, ours(THEN, 4)],
+  ['a released Lease', held(), 0, ours(NOW, 5)],
+  ["another's Lease, whatever its clock said and however short our own duration", held('them'), 29_999, undefined],
+  ["another's Lease that has not changed for its full duration", held('them'), 30_000, ours(NOW, 5)],
+])('the next spec of the Lease, given %s', (_name, spec, unchangedForMs, expected) => {
   expect(nextLeaseSpec(spec, unchangedForMs, { identity: 'us', leaseSeconds: 15 }, new Date(NOW))).toEqual(expected);
 });

@@ -28,6 +28,6 @@ test.each([
   [[terminal('x'), again(5)], again(5)],
   [[again(9), again(5), again(7)], again(5)],
   [[again(5), retry('x'), terminal('y')], retry('x')],
-])('%j combine to %j', (outcomes, expected) => {
+])('the outcomes %j combine to %j', (outcomes, expected) => {
   expect(combineOutcomes(outcomes)).toEqual(expected);
 });

@@ -24,7 +24,7 @@ test.each([
   ['of a cluster-scoped owner', clusterOwner, 'b', false, true],
   ['that is retained', owner, 'a', true, false],
   ['in another namespace', owner, 'b', false, false],
-])('the owner reference of a child %s', (_name, parent, namespace, retain, referenced) => {
+])('whether an owner reference is set on a child %s', (_name, parent, namespace, retain, referenced) => {
   expect(withOwner(child(namespace), parent, 'howdah', retain).metadata.ownerReferences !== undefined).toBe(referenced);
 });
 
@@ -43,6 +43,6 @@ test.each<[string, Partial<ObjectMeta>, boolean]>([
   ['our annotation, but another controller', { ...markedFor('Widget/a/w'), ...controlledBy('other') }, false],
   ['no annotation left, but our fields', appliedBy('us'), true],
   ["somebody else's fields", appliedBy('them'), false],
-])('an object with %s', (_name, metadata, ours) => {
+])('whether the owner has an object with %s', (_name, metadata, ours) => {
   expect(belongsToOwner({ metadata: { ...child('a').metadata, ...metadata } }, owner, 'us')).toBe(ours);
 });

@@ -14,7 +14,7 @@ function createQueue(concurrency: number) {
   return { queue, started, finish };
 }
 
-test('keys wait once each, in order, for the start and for a free worker', async () => {
+test('each key is queued once, and waits in order for the start and for a free worker', async () => {
   const { queue, started, finish } = createQueue(2);
   for (const key of ['a', 'b', 'a', 'c', 'c']) queue.add(key);
   await pass();
@@ -26,7 +26,7 @@ test('keys wait once each, in order, for the start and for a free worker', async
   expect(started).toEqual(['a', 'b', 'c']);
 });
 
-test('a key that is added while it runs runs once more, afterwards, and holds nobody up', async () => {
+test('a key that is added while it runs is run once more afterwards, and blocks no other key', async () => {
   const { queue, started, finish } = createQueue(2);
   queue.start();
   queue.add('a');
@@ -68,7 +68,7 @@ test('retries wait longer each time, up to the ceiling, until they are forgotten
   await expectWaitOfUpTo(1000);
 });
 
-test('a drain waits for what runs, and starts nothing', async () => {
+test('a drain waits for the running keys, and starts no other', async () => {
   const { queue, started, finish } = createQueue(1);
   queue.start();
   queue.add('a');
@@ -83,7 +83,7 @@ test('a drain waits for what runs, and starts nothing', async () => {
   expect([drained, started, jest.getTimerCount()]).toEqual([true, ['a'], 0]);
 });
 
-test('urgent keys go first, also one that was waiting, but every fourth turn goes to the oldest', async () => {
+test('urgent keys go first, even if they were already waiting, but every fourth turn goes to the oldest key', async () => {
   const { queue, started, finish } = createQueue(1);
   for (const key of 'abc') queue.add(key);
   for (const key of 'cWXYZ') queue.add(key, { urgent: true });

@@ -21,7 +21,7 @@ test.each<[NodeJS.ProcessEnv, object]>([
   [{ ...named, OTEL_EXPORTER_OTLP_PROTOCOL: 'grpc' }, refused('OTEL_EXPORTER_OTLP_PROTOCOL')],
   [{ OTEL_EXPORTER_OTLP_ENDPOINT: 'collector.test:4318' }, refused('OTEL_EXPORTER_OTLP_ENDPOINT')],
   [{ ...named, OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: 'nonsense' }, refused('OTEL_EXPORTER_OTLP_TRACES_ENDPOINT')],
-])('%j gives %j', (env, choice) => expect(chooseTracing(env)).toEqual(choice));
+])('the environment %j gives %j', (env, choice) => expect(chooseTracing(env)).toEqual(choice));
 
 describe('with a receiver', () => {
   const widget = (name: string) => ({ kind: 'Widget', metadata: { name, namespace: 'team', generation: 2 } });
@@ -45,7 +45,7 @@ describe('with a receiver', () => {
     return startTracing({ name: 'under-test', version: '1.2.3' }, log)!;
   }
 
-  test('runs that overlap each get their own requests, and no run gets a watch or a request of nobody', async () => {
+  test('runs that overlap each get their own requests, and no run gets a watch or a request from outside a run', async () => {
     const tracer = await start({ OTEL_EXPORTER_OTLP_HEADERS: 'x-key=abc', OTEL_RESOURCE_ATTRIBUTES: 'region=eu' });
     const run = (name: string, code: number) =>
       tracer.reconcile(widget(name), async (trace) => {
@@ -85,7 +85,7 @@ describe('with a receiver', () => {
     }
   });
 
-  test('a request is named without the names in its path', async () => {
+  test("a request's span is named without the object names in its path", async () => {
     const tracer = await start();
     const names = {
       '/api/v1/namespaces/team': '/api/v1/namespaces/{name}',
@@ -104,7 +104,7 @@ describe('with a receiver', () => {
     );
   });
 
-  test('a request that a run began is its own though it ends later, and one that its timer begins later is not', async () => {
+  test("a request belongs to the run that began it even if it ends later, but not if the run's timer begins it later", async () => {
     const tracer = await start();
     let later: Promise<void> | undefined;
     await tracer.reconcile(widget('a'), async () => {
@@ -120,7 +120,7 @@ describe('with a receiver', () => {
     expect(receiver.spans.map(({ name }) => name)).toEqual(['reconcile Widget', 'POST /api/v1/events']);
   });
 
-  test('a run that the sampler passes over sends nothing', async () => {
+  test('a run that is not sampled sends nothing', async () => {
     const tracer = await start({ OTEL_TRACES_SAMPLER: 'parentbased_traceidratio', OTEL_TRACES_SAMPLER_ARG: '0' });
     await tracer.reconcile(widget('a'), async (trace) => {
       expect(trace).toBeUndefined();

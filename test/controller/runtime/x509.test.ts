@@ -18,7 +18,7 @@ const request = { ...validity, commonName: 'db', dnsNames: ['db.test'], usages: 
 const createTestCa = () => createCa({ OU: 'billing', CN: 'db CA' }, validity);
 
 const readSample = (file: string) => readFileSync(path.join(__dirname, 'samples', file), 'utf8');
-/** A CA as version 0.2.0 stores it, made with `validity` for this test alone. */
+/** A CA as version 0.2.0 stores it. It was created with `validity`, and is used only by this test. */
 const storedCa = { certificate: readSample('ca.crt'), key: readSample('ca.key') };
 
 /** Earlier versions of the controller made CAs like this one, whose name is encoded as PrintableString. */
@@ -40,7 +40,7 @@ async function createPrintableCa(): Promise<KeyPair> {
   return { certificate: certificate.toString('pem'), key };
 }
 
-/** Both ends show the leaf and verify the other's. */
+/** Makes a mutual TLS connection, in which both ends present the leaf certificate and verify it against `ca`. */
 async function handshake({ certificate: cert, key }: KeyPair, ca: string): Promise<void> {
   const server = tls.createServer({ cert, key, ca, requestCert: true }, (socket) => socket.end('hello'));
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -62,18 +62,21 @@ test.each([
   ['that is new', createTestCa],
   ['that version 0.2.0 stored', async () => storedCa],
   ['with a printable name', createPrintableCa],
-])('a leaf of a CA %s serves mutual TLS, also after a renewal, and under no other', async (_name, make) => {
-  const ca = await make();
-  const leaf = await issueCertificate(request, ca);
-  const renewed = await renewCa(ca, { ...validity, notAfter: new Date('2091-01-01') });
-  await handshake(leaf, ca.certificate);
-  await handshake(leaf, renewed.certificate);
-  expect(readExtensions(renewed.certificate)).toEqual(readExtensions(ca.certificate));
-  await expect(handshake(leaf, (await createTestCa()).certificate)).rejects.toThrow(/verify/);
-  const { subject } = encodedNames(ca.certificate);
-  expect(encodedNames(leaf.certificate).issuer).toBe(subject);
-  expect(encodedNames(renewed.certificate)).toEqual({ subject, issuer: subject });
-});
+])(
+  'a leaf of a CA %s serves mutual TLS, also after the CA is renewed, but not under another CA',
+  async (_name, make) => {
+    const ca = await make();
+    const leaf = await issueCertificate(request, ca);
+    const renewed = await renewCa(ca, { ...validity, notAfter: new Date('2091-01-01') });
+    await handshake(leaf, ca.certificate);
+    await handshake(leaf, renewed.certificate);
+    expect(readExtensions(renewed.certificate)).toEqual(readExtensions(ca.certificate));
+    await expect(handshake(leaf, (await createTestCa()).certificate)).rejects.toThrow(/verify/);
+    const { subject } = encodedNames(ca.certificate);
+    expect(encodedNames(leaf.certificate).issuer).toBe(subject);
+    expect(encodedNames(renewed.certificate)).toEqual({ subject, issuer: subject });
+  },
+);
 
 test('new certificates are encoded like those of version 0.2.0', async () => {
   const dnsNames = ['db.test', '*.db.test', 'localhost', '10.0.0.1'];
@@ -94,7 +97,7 @@ test('dates are stored without fractions of a second, which RFC 5280 forbids', a
   expect(new X509Certificate(certificate).validTo).toBe('Jan  1 00:00:00 2090 GMT');
 });
 
-test('a leaf with no CA is trusted by itself', async () => {
+test('a leaf with no CA is self-signed', async () => {
   const leaf = await issueCertificate(request);
   await expect(handshake(leaf, leaf.certificate)).resolves.toBeUndefined();
 });
@@ -144,7 +147,7 @@ test('the facts of an oversized certificate are right, and are not cached', asyn
   expect(readCertificateFacts(oversized.certificate).subjectAltName?.split(', ')).toHaveLength(1000);
 });
 
-test('a cached result is returned for no other input', async () => {
+test('a cached result is never returned for another input', async () => {
   const ca = await createTestCa();
   const other = await createTestCa();
   const leaf = await issueCertificate(request, ca);
@@ -166,7 +169,7 @@ describe('with a fake clock', () => {
   afterEach(() => jest.useRealTimers());
 
   test('facts that are in use stay cached, and the rest expire', () => {
-    // The cache takes its clock when it is loaded, and treats an entry from the time 0 as one that never expires.
+    // The cache captures the clock when its module is loaded, and an entry from the time 0 never expires.
     jest.advanceTimersByTime(1);
     jest.isolateModules(() => {
       const inspect = jest.requireActual<typeof import('../../../controller/runtime/x509/inspect')>(

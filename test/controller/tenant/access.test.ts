@@ -7,7 +7,7 @@ test.each([
   [{ user: 'oidc:a/b' }, { kind: 'User', apiGroup, name: 'oidc:a/b' }],
   [{ serviceAccount: 'deployer' }, { kind: 'ServiceAccount', namespace: 'billing', name: 'deployer' }],
   [{ serviceAccount: 'ci/deployer' }, { kind: 'ServiceAccount', namespace: 'ci', name: 'deployer' }],
-])('%j is bound once, and to its role alone', (who, subject) => {
+])('%j is bound once, and only to its role', (who, subject) => {
   const access = [
     { role: 'edit' as const, ...who },
     { role: 'edit' as const, ...who },

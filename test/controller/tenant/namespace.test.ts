@@ -15,12 +15,12 @@ test.each<[TenantSpec, object | undefined]>([
   expect(build(spec).annotations).toEqual(annotations);
 });
 
-test("a spec's labels never win over ours", () => {
+test("a spec's labels never override Howdah's", () => {
   const labels = { 'pod-security.kubernetes.io/enforce': 'privileged', 'platform.example.com/tenant': 'other' };
   expect(build({ labels }).labels).toEqual(build({}).labels);
 });
 
-test("Istio's plain label gives way to a revision", () => {
+test("Istio's injection label is left out if a revision label is given", () => {
   expect(build({ mesh: 'istio' }).labels).toHaveProperty('istio-injection', 'enabled');
   expect(build({ mesh: 'istio', labels: { 'istio.io/rev': 'canary' } }).labels).not.toHaveProperty('istio-injection');
 });
@@ -49,7 +49,7 @@ test.each<[string, Partial<ObjectMeta> | undefined, object]>([
   ['labelled not to be adopted', { labels: { 'platform.example.com/adopt': 'false' } }, foreign],
   ['only labelled as managed by Howdah', { labels: { 'app.kubernetes.io/managed-by': 'howdah' } }, foreign],
   ["labelled as another tenant's", { labels: { 'platform.example.com/tenant': 'other' } }, foreign],
-])('a namespace that is %s', (_, metadata, expected) => {
+])('the decision on a namespace that is %s', (_, metadata, expected) => {
   expect(decide('billing', metadata)).toMatchObject(expected);
 });
 

@@ -4,7 +4,7 @@ import { parsePlatformSettings } from '../../../lib/api/v1/platform/settings';
 import { tenantKind } from '../../../lib/api/v1/tenant/kind';
 import { type Endpoint, permits } from '../../support/network-policy';
 
-// The end-to-end test checks each flow under the deployed settings. These are the other settings.
+// The end-to-end test checks each flow under the deployed settings. These tests cover the other settings.
 
 const database = { ip: '10.244.0.5', namespace: 'billing', labels: clusterLabels('db') };
 const ranges = { apiServerRanges: ['192.0.2.0/28'], storeRanges: ['198.51.100.0/24'] };
@@ -85,7 +85,7 @@ test.each([
   expect(() => settingsWith({ dnsPeers: [peer] })).toThrow(message);
 });
 
-test("both addresses of Kubernetes' own Services are open, each on its port alone", () => {
+test("both addresses of Kubernetes' own Services are open, each only on its own port", () => {
   const service = (port: number, ...clusterIPs: string[]) => ({
     metadata: { name: 'any' },
     spec: { clusterIPs, ports: [{ port }] },

@@ -26,7 +26,7 @@ test.each([
   ['counted', { hard, used: hard }, true, false],
   ['counted without databases', { hard, used: withoutDatabases }, false, true],
   ['counted for an earlier spec', { hard: { ...hard, pods: '1' }, used: hard }, false, false],
-])('a quota that is %s', (_, status, enforced, lacksCount) => {
+])('whether a quota is enforced that is %s', (_, status, enforced, lacksCount) => {
   expect([isQuotaEnforced({ ...quota, status }), lacksDatabaseCount({ ...quota, status })]).toEqual([
     enforced,
     lacksCount,

@@ -19,16 +19,20 @@ test.each<[string, Partial<NamespaceData>, string[]]>([
   ['a database that has no volume yet', { databases: [database('a', 'Retain')] }, ['pgcluster/a']],
   ['a database that says Delete', { databases: [database('a', 'Delete')], pvcs: [pvc('a')] }, []],
   [
-    "such a database, and another's volume",
+    "a database that says Delete, and another's volume",
     { databases: [database('a', 'Delete')], pvcs: [pvc('a'), pvc('b')] },
     ['pvc/data-b-0'],
   ],
-  ['such a database, and a backup key', { databases: [database('a', 'Delete')], backupKeys }, ['secret/key']],
-])('a namespace with %s', (_, data, expected) => {
+  [
+    'a database that says Delete, and a backup key',
+    { databases: [database('a', 'Delete')], backupKeys },
+    ['secret/key'],
+  ],
+])('the retained data of a namespace with %s', (_, data, expected) => {
   expect(findRetainedData({ databases: [], pvcs: [], backupKeys: [], ...data })).toEqual(expected);
 });
 
-test('a long list is cut short, and still says what to do', () => {
+test('a long list of retained data is truncated, and the message still says what to do', () => {
   const message = describeRetainedData(
     'billing',
     Array.from({ length: 500 }, (_, index) => `pvc/data-${index}`),

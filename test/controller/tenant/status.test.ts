@@ -9,7 +9,7 @@ test.each<[string, Findings, string[]]>([
   ['settled', { failures: [] }, ['True Provisioned', 'False Provisioned', 'False Reconciled']],
   ['waiting', { failures: [], waitingFor }, ['False RetainedData', 'True RetainedData', 'False Reconciled']],
   ['failing', { failures, waitingFor }, ['False Forbidden', 'False Forbidden', 'True Forbidden']],
-])('a tenant that is %s', (state, findings, expected) => {
+])('the status of a tenant that is %s', (state, findings, expected) => {
   const { ready, observedGeneration, conditions = [] } = nextStatus(tenant, findings);
   expect(conditions.map(({ type }) => type)).toEqual(['Ready', 'Progressing', 'ReconciliationFailed']);
   expect(conditions.map(({ status, reason }) => `${status} ${reason}`)).toEqual(expected);
@@ -21,7 +21,7 @@ test('the same findings later give the same status', () => {
   expect(nextStatus({ ...tenant, status }, { failures: [] })).toEqual(status);
 });
 
-test('only a change of usage alone may be put off', () => {
+test('a status differs only in usage if the usage has changed and nothing else has', () => {
   const using = (pods: string, hard = '9') => ({ ready: true, quota: { hard: { pods: hard }, used: { pods } } });
   expect(differsOnlyInUsage(using('1'), using('2'))).toBe(true);
   expect(differsOnlyInUsage(using('1'), using('1'))).toBe(false);

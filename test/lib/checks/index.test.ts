@@ -28,7 +28,7 @@ function plain(apiVersion: string, kind: string, name: string, namespace = 'bill
   return { apiVersion, kind, metadata: { name, namespace } };
 }
 
-/** Each finding as `severity #index: text`. */
+/** Checks the manifests together, and returns each finding as `severity #index: text`. */
 function check(manifests: Manifest[], day = '2026-01-01'): string[] {
   const declared = manifests.map((manifest, index) => ({ source: `#${index}`, manifest }));
   return checkTogether(declared, { now: new Date(day) }).map(
@@ -56,7 +56,7 @@ describe('quota', () => {
     expect(check([tenant(quota), ...two, database('other/c')])).toEqual([]);
   });
 
-  test('a hibernated database takes only storage and its place among the databases', () => {
+  test('a hibernated database counts only for storage and for the number of databases', () => {
     const asleep = database('a', { instances: 3, hibernated: true, pooler: {}, backup: {} });
     expect(check([tenant({ cpu: '0', memory: '0', pods: 0, storage: '3Gi' }), asleep])).toEqual([]);
     expect(check([tenant({ storage: '2Gi', databases: 0 }), asleep])).toEqual(like(/storage to 3Gi/, /databases to 1/));
@@ -72,7 +72,7 @@ describe('quota', () => {
     expect(check([quota, database('a', { backup: { verification: { enabled: false } } })])).toEqual([]);
   });
 
-  test('no room for the most replicas is a warning', () => {
+  test('no room for the maximum number of replicas is a warning', () => {
     const growing = database('a', { instances: 2, autoscaling: { maxInstances: 5 } });
     expect(check([tenant({ pods: 4, storage: '4Gi' }), growing])).toEqual(
       like(/^warning #1: spec.autoscaling.maxInstances: could never be reached.*storage to 5Gi/, /pods to 5/),
@@ -80,7 +80,7 @@ describe('quota', () => {
     expect(check([tenant({ pods: 5, storage: '5Gi' }), growing])).toEqual([]);
   });
 
-  test('an invalid database is left to its own errors', () => {
+  test('an invalid database is not counted, since it has errors of its own', () => {
     expect(check([tenant({ pods: 1 }), database('a', { instances: 99, storage: { size: 'big' } })])).toEqual([]);
   });
 });
@@ -93,18 +93,18 @@ describe('backup destinations', () => {
     [{ destination: 's3://bucket/ab' }, undefined],
     [{ destination: 's3://bucket/a', endpoint: 'https://other.example.com' }, undefined],
     [{ destination: 's3://bucket/a', enabled: false }, undefined],
-  ])('s3://bucket/a beside %j', (backup, expected) => {
+  ])('whether s3://bucket/a clashes with %j', (backup, expected) => {
     const first = database('a', { backup: { destination: 's3://bucket/a' } });
     expect(check([first, database('other/b', { backup })])).toEqual(expected ? like(expected) : []);
   });
 
-  test('one endpoint is known however it is written', () => {
+  test('an endpoint is recognized however it is written', () => {
     const at = (name: string, endpoint: string) =>
       database(name, { backup: { destination: 's3://bucket/a', endpoint } });
     expect(check([at('a', 'https://S3.example.com:443/'), at('b', 'https://s3.example.com')])).toHaveLength(1);
   });
 
-  test("a restore from another's destination is no clash", () => {
+  test("a restore from another database's destination is not a clash", () => {
     const destination = 's3://bucket/a';
     const clone = database('b', { bootstrap: { restore: { destination, keySecret: 'key' } } });
     expect(check([database('a', { backup: { destination } }), clone])).toEqual([]);
@@ -126,12 +126,12 @@ describe('names', () => {
     ['a long Service', [plain('v1', 'Service', 'a'.repeat(64))], /has 64 characters, .* may have 63/],
     ['a long CronJob', [plain('batch/v1', 'CronJob', 'a'.repeat(53))], /may have 52/],
     ['the longest CronJob', [plain('batch/v1', 'CronJob', 'a'.repeat(52))], undefined],
-  ])('%s', (_, manifests, expected) => {
+  ])('checks %s', (_, manifests, expected) => {
     expect(check(manifests)).toEqual(expected ? like(expected) : []);
   });
 });
 
-test('a version draws a warning from the day after its final release', () => {
+test('a version causes a warning from the day after its final release', () => {
   const old = [database('a', { version: '14.5' })];
   expect(check(old, '2026-11-12T23:59Z')).toEqual([]);
   expect(check(old, '2026-11-13')).toEqual(like(/^warning #0: spec.version = "14.5": .*2026-11-12.*"15" or later/));
@@ -149,7 +149,7 @@ describe.each(appClasses)('synth with %s', (_, Class) => {
     expect(() => synthFiles(declare, Class)).toThrow(/\[billing\/db\] spec.instances: .*tenant at tenants\/billing/);
   });
 
-  test("refuses a destination that is another's by the platform's default", () => {
+  test("refuses a destination that another database gets by the platform's default", () => {
     const declare = (app: App): void => {
       const backup = { destination: 's3://bucket' };
       new Platform(app, 'platform', { clusterName: 'prod', registry: 'registry.example.com/howdah', backup });
@@ -163,7 +163,7 @@ describe.each(appClasses)('synth with %s', (_, Class) => {
     expect(() => synthFiles(declare, Class)).toThrow(/\[billing\/copy\] .*also the destination of .* billing\/db/);
   });
 
-  test('refuses backups that have no place, where the platform is known', () => {
+  test('refuses backups that have no destination, if the platform is known', () => {
     const synth = (backup: PostgreSQLClusterProps['backup']): object =>
       synthFiles((app) => {
         new Platform(app, 'platform', { clusterName: 'prod', registry: 'registry.example.com/howdah' });

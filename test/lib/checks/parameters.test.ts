@@ -10,7 +10,7 @@ test.each<[object, object, string[]]>([
   [{ log_min_messages: 'ERROR', pre_auth_delay: '5s' }, {}, ['log_min_messages', 'pre_auth_delay']],
   [{ compute_query_id: 'off' }, {}, []],
   [{ compute_query_id: 'off' }, ADVISED, ['compute_query_id']],
-])('of %j, with %j, a warning names %j', (parameters, more, names) => {
+])('of the parameters %j, with %j, a warning names %j', (parameters, more, names) => {
   const database = { manifest: { spec: { parameters, ...more } } } as Declared<Cluster>;
   expect(findParametersWithoutEffect([database])).toMatchObject(
     names.map((name) => ({ severity: 'warning', field: `spec.parameters.${name}` })),

@@ -1,4 +1,4 @@
-// Values that the schemas take, and that do not work or are seldom meant.
+// Tests values that the schemas accept, but that do not work or are seldom intended.
 import { type App, Chart, Lazy } from 'cdk8s';
 import { validateFiles } from '../../../cli/commands/validate';
 import { CustomController, GitOps, Platform, PlatformApp, PostgreSQLCluster, TenantNamespace } from '../../../lib';
@@ -36,19 +36,22 @@ describe('parameters', () => {
     ['16', { 'my.note': 'a\0b' }, /spec.parameters\["my.note"\].*U\+0000/],
     ['16', { 'my.note': 'a'.repeat(600_000), work_mem: '8MB' }, /^warning: spec.parameters\["my.note"\].*586 KiB/],
     ['16', { 'my.note': 'a'.repeat(2_000_000) }, /^error: spec.parameters\["my.note"\].*Kubernetes/],
-  ])('case %#, on %s, is one finding', (version, parameters, expected) => {
+  ])('case %#, on PostgreSQL %s, gives one finding', (version, parameters, expected) => {
     expect(listFindings(database({ version, parameters }))).toEqual(like(expected));
   });
 
-  test.each(MAJOR_VERSIONS)('usual ones pass on %s, in any case, and so do those of extensions', (version) => {
-    const parameters = {
-      ...{ TimeZone: 'UTC', max_connections: 200, sort_mem: 4096, 'pg_stat_statements.max': 1000 },
-      ...{ zero_damaged_pages: 'off', autovacuum: 'on', session_replication_role: 'origin' },
-    };
-    expect(listFindings(database({ version, parameters }))).toEqual([]);
-  });
+  test.each(MAJOR_VERSIONS)(
+    'usual parameters pass on PostgreSQL %s, in upper or lower case, and so do those of extensions',
+    (version) => {
+      const parameters = {
+        ...{ TimeZone: 'UTC', max_connections: 200, sort_mem: 4096, 'pg_stat_statements.max': 1000 },
+        ...{ zero_damaged_pages: 'off', autovacuum: 'on', session_replication_role: 'origin' },
+      };
+      expect(listFindings(database({ version, parameters }))).toEqual([]);
+    },
+  );
 
-  test('plan warns of one that an upgrade leaves behind, and goes by the double that wins', () => {
+  test('plan warns of a parameter that the new version lacks, and uses the duplicate that takes effect', () => {
     const parameters = { force_parallel_mode: 'off' };
     const upgrade = buildPlan([database({ version: '15', parameters })], [database({ parameters })]);
     expect(upgrade.resources[0]?.warnings).toEqual([{ code: 'Check', message: expect.stringContaining('15 and') }]);
@@ -85,7 +88,7 @@ describe('bounds', () => {
     expect(listFindings(database(spec))).toEqual(like(new RegExp(`^warning: spec.${field}[: ]`)));
   });
 
-  test('what is just within them passes', () => {
+  test('values that are just within the bounds pass', () => {
     const backup = { endpoint: 'https://[::1]:65535/', schedule: '0 0 29 2 *' };
     const security = { audit: { syslogAddress: '[::1]:65535' } };
     expect(listFindings(database({ backup, security, storage: { size: '128Mi' } }))).toEqual([]);
@@ -125,7 +128,7 @@ describe.each(appClasses)('props that contain themselves, in %s', (_, Class) => 
     expect(() => synthFiles(declare, Class)).toThrow(`${field}: contains itself`);
   });
 
-  test('a construct in place of its name is named as one', () => {
+  test('a construct that is given in place of its name is reported as a construct', () => {
     const declare = (app: App) => {
       const chart = team(app);
       const cluster: any = new PostgreSQLCluster(chart, 'db', smallDatabase);

@@ -29,7 +29,7 @@ function connected(options: ConnectOptions, spec = full): any {
   return synthPodSpecs((chart) => new PostgreSQLCluster(chart, 'db', spec).connect(deployment(chart), options))[0];
 }
 
-/** The variables as a kubelet resolves them, with `<secret/key>` for a Secret's value. */
+/** Returns the variables as a kubelet resolves them, with `<secret/key>` in place of a Secret's value. */
 function resolveEnvironment({ env = [] }: any): Record<string, string> {
   const variables = new Map<string, string>();
   for (const { name, value, valueFrom } of env) {
@@ -94,7 +94,7 @@ test.each([
   expect(JSON.stringify(variables)).not.toContain('read-write');
 });
 
-test("a database's name stays text", () => {
+test("a database's name is not expanded as a variable, and is escaped in the URL", () => {
   const variables = resolveEnvironment(connected({ database: 'a $(b)/c' }).containers[0]);
   expect(variables.PGDATABASE).toBe('a $(b)/c');
   expect(variables.DATABASE_URL).toContain('/a%20%24(b)%2Fc?');
@@ -112,7 +112,7 @@ test.each([
     'pgJDBC',
     `jdbc:postgresql://${ADDRESS}/<db-app/uri-dbname>?<db-app/jdbc-userinfo>&${VERIFIED}&connectTimeout=5&tcpKeepAlive=true`,
   ],
-] as const)('DATABASE_URL has only what %s takes', (driver, url) => {
+] as const)('DATABASE_URL has only the parameters that %s accepts', (driver, url) => {
   expect(resolveEnvironment(connected({ driver }).containers[0]).DATABASE_URL).toBe(url);
 });
 
@@ -124,7 +124,7 @@ test('a database that node-postgres cannot name in a URI is refused, and so is a
   expect(() => connected({ driver: 'pg' as never })).toThrow(/driver.*node-postgres/);
 });
 
-test('a workload takes several connections, and two as one role share a volume', () => {
+test('a workload takes several connections, and two connections as the same role share a volume', () => {
   const [pod] = synthPodSpecs((chart) => {
     const [db, api] = [new PostgreSQLCluster(chart, 'db', full), deployment(chart)];
     db.connect(api);
@@ -143,7 +143,7 @@ test('a workload takes several connections, and two as one role share a volume',
 test.each([
   [undefined, ['migrate', 'main', 'late']],
   [['migrate'], ['migrate']],
-])('containers: %j reaches %j', (containers, reached) => {
+])('with the option containers %j, the containers %j are connected', (containers, reached) => {
   const [pod] = synthPodSpecs((chart) => {
     const api = deployment(chart, { initContainers: [{ name: 'migrate', image: 'api:1' }] });
     new PostgreSQLCluster(chart, 'db', smallDatabase).connect(api, { containers });
@@ -243,7 +243,7 @@ test.each<[ConnectOptions, number]>([
   [{ role: 'read_only', database: 'a $(b)/c' }, 1],
   [{ role: 'read_only', database: 'app' }, 0],
   [{ database: 'a $(b)/c' }, 0],
-])('%j draws %i warnings of a missing grant', (options, count) => {
+])('%j causes %i warnings of a missing grant', (options, count) => {
   const warn = jest.spyOn(console, 'warn').mockImplementation(() => undefined);
   connected(options);
   expect(warn.mock.calls.flat().filter((text) => text.includes('neither owns nor has a grant'))).toHaveLength(count);

@@ -3,7 +3,7 @@ import { type FieldSchema, toFieldSchema } from '../../../lib/api/schema/openapi
 import { KINDS } from '../../../lib/api/v1/kinds';
 import { withoutEmptySections } from '../../../lib/constructs/empty-sections';
 
-/** Every section and map that a valid spec may leave empty, each alone in its spec. */
+/** Lists one spec for each section or map that may be left empty. Each spec holds only that empty section. */
 function emptied(field: FieldSchema): object[] {
   const inner = Object.entries(field.properties ?? {})
     .filter(([name, child]) => child.type === 'object' && !['bootstrap', 'standby'].includes(name))
@@ -12,7 +12,7 @@ function emptied(field: FieldSchema): object[] {
 }
 
 test.each(KINDS.filter((kind) => emptied(kind.specSchema()).length > 0))(
-  'no section of a $kind is written empty, and each means what it meant',
+  'no section of a $kind is written empty, and the spec keeps its meaning',
   (kind) => {
     for (const spec of emptied(kind.specSchema()).map((part) => ({ ...part, ...(kind.namespaced && { a: 1 }) }))) {
       const written = withoutEmptySections(spec, kind.specSchema());
@@ -22,7 +22,7 @@ test.each(KINDS.filter((kind) => emptied(kind.specSchema()).length > 0))(
   },
 );
 
-test('what is unknown, in a list, or not the same when left out, stays', () => {
+test('an empty section stays if it is unknown, is in a list, or would mean something else when left out', () => {
   const schema = z.object({
     list: z.array(z.object({})),
     marker: z.object({}).optional(),

@@ -88,14 +88,14 @@ describe('beside what the platform declares', () => {
   const databaseIn = (namespace: string) =>
     inPlainChart('database.company.com/v1', 'PostgreSQLCluster', namespace, smallDatabase);
 
-  test("a team gets no namespace of another's chart or database", () => {
+  test("a team gets no namespace that holds another's chart or database", () => {
     const chart = (app: App) =>
       new PostgreSQLCluster(new Chart(app, 'theirs', { namespace: 'invoices' }), 'db', smallDatabase);
     expect(synth(['billing', 'invoices'], chart)).toThrow('[1] = "invoices": is the namespace of the chart theirs');
     expect(synth(['billing', 'invoices'], databaseIn('invoices'))).toThrow('holds the database at extras/x');
   });
 
-  test('the platform may put a database into the tenant that a team is named after, and other things into any', () => {
+  test('the platform may put a database into the tenant that a team is named after, and other objects into any tenant', () => {
     expect(synth(['billing'], databaseIn('billing'))).not.toThrow();
     expect(synth(['billing', 'invoices'], inPlainChart('v1', 'Secret', 'invoices'))).not.toThrow();
   });
@@ -112,7 +112,7 @@ describe('beside what the platform declares', () => {
   });
 });
 
-test('a namespace that is no tenant draws a warning', () => {
+test('a namespace that is not a tenant causes a warning', () => {
   const warn = jest.spyOn(console, 'warn').mockImplementation(() => undefined);
   synthManifests((app) => declare(app, [{ ...billing, namespaces: ['billing', 'plain'] }]));
   expect(warn.mock.calls).toEqual([[expect.stringContaining('teams[0]: may deploy to plain, which is no tenant')]]);

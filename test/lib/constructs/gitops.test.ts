@@ -9,7 +9,7 @@ function declarePlatform(app: App, props: Partial<GitOpsProps> = {}): void {
   new Platform(app, 'platform', { clusterName: 'prod', registry: 'registry.example.com/howdah' });
   new TenantNamespace(new Chart(app, 'tenants'), 'billing', { quota: { cpu: '16', memory: '64Gi' } });
   new GitOps(app, 'gitops', { repoUrl, ...props });
-  // This chart is added after GitOps, which must see it all the same.
+  // This chart is added after GitOps, which must still see it.
   const billing = new Chart(app, 'billing', { namespace: 'billing' });
   new PostgreSQLCluster(billing, 'billing-db', smallDatabase);
   new Deployment(billing, 'api', { containers: [{ image: 'billing-api:1.4' }] });
@@ -118,7 +118,7 @@ test('the props reach every Application, while the root stays beside Argo CD', (
   });
 });
 
-test('argocd-cm gets our keys alone, and is left out on request', () => {
+test("argocd-cm gets only Howdah's keys, and is left out on request", () => {
   expect(named(synthManifests(declarePlatform), 'ConfigMap', 'argocd-cm').data).toEqual(argoHealthChecks());
   const without = synthManifests((app) => declarePlatform(app, { healthChecks: false }));
   expect(named(without, 'ConfigMap', 'argocd-cm')).toBeUndefined();

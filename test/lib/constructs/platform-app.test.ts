@@ -46,7 +46,7 @@ test('every error is listed at once, with no stack, and the folder stays as it w
   expect(readFolder(outdir)).toEqual(before);
 });
 
-test('its own stale files go, and no others', () => {
+test('synth removes its own stale files, and no others', () => {
   appWith('a', 'b').synth();
   fs.writeFileSync(path.join(outdir, 'by-hand.yaml'), 'kind: ConfigMap\n');
   appWith('a').synth();

@@ -42,7 +42,7 @@ test('the controller gets the settings in a form that it reads', () => {
   expect(spec.template.spec.imagePullSecrets).toEqual([{ name: 'pull' }]);
 });
 
-test("the controller's roles hold no wildcard, and no way to gain more", () => {
+test("the controller's roles hold no wildcard, and no way to gain more rights", () => {
   const ofKind = platform();
   const rules = [...ofKind('ClusterRole'), ...ofKind('Role')]
     .filter(({ metadata }) => metadata.name === 'howdah-controller')

@@ -35,13 +35,13 @@ describe.each(appClasses)('in %s', (_, Class) => {
   });
 });
 
-test('a policy adds no file, and its admission one', () => {
+test('a policy adds a file only with admission', () => {
   expect(synthFiles((app) => new Policy(app, 'production', production))).toEqual({});
   const files = synthFiles((app) => new Policy(app, 'production', { ...production, admission: true }));
   expect(Object.keys(files)).toEqual(['production-admission.yaml']);
 });
 
-test('a warning stops nothing', () => {
+test('a policy with the severity warning does not stop synth', () => {
   const warn = jest.spyOn(console, 'warn').mockImplementation(() => {});
   expect(synth({ ...production, severity: 'warning' })).toHaveLength(1);
   expect(warn).toHaveBeenCalledTimes(2);
@@ -56,12 +56,12 @@ test.each([
   [policyRules.tls(), {}, { networking: { ssl: false } }],
   [policyRules.encryption(), { security: { encryption: { enabled: true } } }, {}],
   [policyRules.retainData(), {}, { deletionPolicy: 'Delete' }],
-])('the rule on $field', (rule, good, bad) => {
+])('the rule on $field accepts a good spec, and refuses a bad one', (rule, good, bad) => {
   expect(synth({ rules: [rule] }, good)).toHaveLength(1);
   expect(() => synth({ rules: [rule] }, bad)).toThrow(`[team/db] ${rule.field}`);
 });
 
-test('a rule on another kind sees the whole object, and those beside it', () => {
+test('a rule on another kind sees the entire object, and the other objects of the app', () => {
   const rule: PolicyRule = {
     kind: 'ConfigMap',
     field: 'data.database',

@@ -18,7 +18,7 @@ describe.each(appClasses)('in %s', (_, Class) => {
   const declare = (props: Partial<PostgreSQLClusterProps>) => (app: App) =>
     new PostgreSQLCluster(team(app), 'db', { ...smallDatabase, ...props });
 
-  test('the id is the name however deep it lies, and the spec is what was given', () => {
+  test('the id is the name however deeply the construct is nested, and the spec is what was given', () => {
     const manifests = synthManifests(
       (app) => new PostgreSQLCluster(new Construct(team(app), 'nested'), 'db', smallDatabase),
       Class,
@@ -85,7 +85,7 @@ describe.each(appClasses)('in %s', (_, Class) => {
     );
   });
 
-  test("a tenant does not take its chart's namespace, so two of one name clash", () => {
+  test("a tenant does not take its chart's namespace, so two tenants with the same name clash", () => {
     const [tenant] = synthManifests((app) => new TenantNamespace(team(app), 'billing'), Class);
     expect(tenant.metadata).toEqual({ name: 'billing' });
     const twice = (app: App) => ['a', 'b'].map((namespace) => new TenantNamespace(team(app, namespace), 'billing'));
@@ -97,7 +97,7 @@ describe.each(appClasses)('in %s', (_, Class) => {
     expect(() => synthFiles(patched, Class)).toThrow('spec.instances = 0');
   });
 
-  test('a database with no backup, and a tenant with a system name, each draw one warning', () => {
+  test('a database with no backup, and a tenant with a system name, each cause one warning', () => {
     const warn = jest.spyOn(console, 'warn').mockImplementation(() => {});
     synthFiles((app) => {
       const chart = team(app);

@@ -1,6 +1,6 @@
 import { defineKind, integer, z } from '../../../lib/schema';
 
-/** A kind of a user's own. */
+/** A custom kind, such as a user would define. */
 export const queueKind = defineKind({
   group: 'test.example.com',
   version: 'v1',

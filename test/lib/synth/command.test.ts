@@ -47,7 +47,7 @@ test('--check names the stale files, and changes none', () => {
   expect(readFolder(folder)).toEqual(before);
 });
 
-test('on success, stale files go', () => {
+test('a successful synth removes stale files', () => {
   expect(run('synth', [folder], { HOWDAH_EXAMPLES: 'false' }).status).toBe(0);
   expect(fs.readdirSync(folder)).toEqual(['gitops.yaml', 'platform.yaml', 'root.yaml']);
   expect(fs.readdirSync(parent)).toEqual(['dist']);

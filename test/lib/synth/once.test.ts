@@ -3,7 +3,7 @@ import { Policy, policyRules, PostgreSQLCluster } from '../../../lib';
 import { appClasses, smallDatabase, synthFiles, synthManifests } from '../../support/synth';
 
 describe.each(appClasses)('in %s', (_, Class) => {
-  /** How often one database is rendered and judged, beside a number of teams that connect to it. */
+  /** Counts how often one database is rendered and checked, when this many teams connect to it. */
   function workFor(teams: number): Record<string, number> {
     const work = { rendered: 0, judged: 0 };
     synthFiles((app) => {
@@ -31,7 +31,7 @@ describe.each(appClasses)('in %s', (_, Class) => {
     ]);
   });
 
-  test('each synth sees what has changed since the last, also one that failed', () => {
+  test('each synth sees what has changed since the last synth, even if that one failed', () => {
     const app = new Class();
     const db = new PostgreSQLCluster(new Chart(app, 'billing', { namespace: 'billing' }), 'db', smallDatabase);
     expect(app.synthYaml()).toContain('instances: 1');

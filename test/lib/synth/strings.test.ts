@@ -1,4 +1,4 @@
-// test/long/synth-agreement.test.ts reads many more with kubectl itself.
+// test/long/synth-agreement.test.ts reads many more strings with kubectl itself.
 import { ApiObject, type App, Chart } from 'cdk8s';
 import { CustomController, PostgreSQLCluster } from '../../../lib';
 import { appClasses, parseManifests, smallDatabase, synthFiles } from '../../support/synth';

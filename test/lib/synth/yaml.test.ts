@@ -36,7 +36,7 @@ describe.each(['1.1', '1.2'] as const)('under YAML %s', (version) => {
     );
   });
 
-  test('so do the examples, and a CRD', () => {
+  test('the examples and a CRD read back as they were written', () => {
     const manifests = [...exampleManifests(), clusterKind.crd()];
     expect(readBack(manifests)).toEqual(manifests);
   });

@@ -25,7 +25,7 @@ const record: ClusterRecord = {
   history: [{ timeline: 1, fork: 0 }],
 };
 
-/** Returns the cluster's only instance, halted, in a term that has no candidate yet. */
+/** Returns the cluster's only instance, with its server halted, in a term that has no candidate yet. */
 function startElection(settings: Settings): Step {
   const inputs: Input[] = [
     { kind: 'outcome', id: 1, outcome: { kind: 'halted', data } },

@@ -37,13 +37,13 @@ test.each<[string, ClusterRecord, ClusterRecord, boolean]>([
   ['its past, as an older agent saved it', restarts(failedOver, C, 1), byOlderAgent(failedOver), true],
   ['its future', saved, failedOver, false],
   ['a failover that it missed, whatever its revision', caughtUp, failedOver, false],
-  ['the same, as an older agent saved it', caughtUp, byOlderAgent(failedOver), false],
+  ['a failover that it missed, as an older agent saved it', caughtUp, byOlderAgent(failedOver), false],
   ['a change of the quorum that it missed', restarts(saved, C, 5), quorumChanged, false],
 ])('whether a record descends from %s', (_, record, copy, expected) => {
   expect(descendsFrom(record, copy)).toBe(expected);
 });
 
-test('members that have left do not make the record grow, and their copies are still its past', () => {
+test('members that have left do not make the record grow, and the record still descends from their copies', () => {
   const copies = [saved];
   for (let count = 0; count < 100; count++) copies.push(reviseRecord(copies.at(-1)!, {}, `db-3/${count}`));
   const last = copies.at(-1)!;
@@ -54,7 +54,7 @@ test('members that have left do not make the record grow, and their copies are s
 test.each<[string, ClusterRecord, ClusterRecord]>([
   ['the later of two in one history', restarts(saved, C, 1), saved],
   ['the one with the later primary', failedOver, caughtUp],
-  ['the same, as an older agent saved it', byOlderAgent(failedOver), caughtUp],
+  ['the one with the later primary, as an older agent saved it', byOlderAgent(failedOver), caughtUp],
   ['the one with the later quorum', quorumChanged, restarts(saved, C, 5)],
 ])('the better copy is %s', (_, better, other) => {
   expect([chooseBetterCopy(better, other), chooseBetterCopy(other, better)]).toEqual([better, better]);
@@ -63,14 +63,14 @@ test.each<[string, ClusterRecord, ClusterRecord]>([
 
 test.each<[string, ClusterRecord, ClusterRecord]>([
   ['two primaries with the same term and timeline', failedOver, opening(saved, A)],
-  ['two primaries with different ones', failedOver, opening(caughtUp, A)],
+  ['two primaries with different terms', failedOver, opening(caughtUp, A)],
   ['a primary and a candidate that never opened', failedOver, reviseRecord(caughtUp, { lastTimeline: 3 }, A)],
   ['a primary that changed its quorum, and one that the old quorum elected', quorumChanged, opening(saved, B)],
 ])('%s are rivals', (_, one, other) => {
   expect([areRivals(one, other), areRivals(other, one)]).toEqual([true, true]);
 });
 
-test('a volume does not trust a Lease from before its promotion, or from an upgrade that was taken back', () => {
+test("a member does not trust a Lease from before its cluster's promotion, or from an upgrade that was rolled back", () => {
   const following = buildInitialRecord();
   const switched = { ...saved, revision: saved.revision + 1, systemId: 'upgraded', formerSystemIds: ['ours'] };
   const takenBack = opening({ ...saved, revision: saved.revision + 2 }, B);
@@ -82,7 +82,7 @@ test('a volume does not trust a Lease from before its promotion, or from an upgr
 describe('with a timeline that the record does not know', () => {
   const ahead = { timeline: saved.lastTimeline + 1, lsn: 90 };
 
-  test('only the member on it may lead', () => {
+  test('only the member on that timeline is a safe candidate', () => {
     const basePromise = { kind: 'promise', warm: true, reluctant: false, heard: 0 } as const;
     const promises: Record<string, ElectionPromise> = {
       [A]: { ...basePromise, position: { timeline: 2, lsn: 100 } },
@@ -91,7 +91,7 @@ describe('with a timeline that the record does not know', () => {
     expect([A, B].filter((id) => isSafeCandidate(caughtUp, promises, id, 0))).toEqual([B]);
   });
 
-  test('the member on it is not rewound, and says what to do', () => {
+  test('the member on that timeline is not rewound, and says what to do', () => {
     const settings = { instances: 3, pods: 3, draining: [], synchronous: true, autoFailover: true, paused: false };
     const stored = { uid: 'lease', version: '2', content: saved };
     const source = { systemId: 'ours', history, position: 100, oldest: 0, progress: {} };

@@ -19,11 +19,11 @@ function sentAt(version: string): unknown {
   return JSON.parse(JSON.stringify(encodeMessage(message)));
 }
 
-test('a version of 19 digits reaches a peer exactly', () => {
+test('a resource version of 19 digits reaches a peer exactly', () => {
   expect(decodeMessage(messageSchema.parse(sentAt(LONG))).stored.version).toBe(LONG);
 });
 
-test('an agent that knows versions only as numbers is understood, and understands', () => {
+test('messages can be exchanged with an older agent that knows resource versions only as numbers', () => {
   expect(decodeMessage(earlier).stored.version).toBe('4711');
   const earlierSchema = z.object({
     stored: z.object({ uid: z.string(), version: z.number(), content: leaseContentSchema }),
@@ -31,7 +31,7 @@ test('an agent that knows versions only as numbers is understood, and understand
   expect(earlierSchema.parse(sentAt('4711')).stored).toEqual(earlier.stored);
 });
 
-test('a version that its sender has rounded up does not pass for a later one', () => {
+test('a resource version that its sender has rounded up is not mistaken for a later one', () => {
   const rounded = Number('1758568538175839200');
   expect(BigInt(rounded)).toBeGreaterThan(1758568538175839200n);
   const { version } = decodeMessage({ ...earlier, stored: { ...earlier.stored, version: rounded } }).stored;
@@ -48,6 +48,6 @@ test.each([
   ['abc', '9', false],
   ['9', '', false],
   [undefined, '9', false],
-])('%s is later than %s: %s', (version, than, later) => {
+])('the resource version %s is later than %s: %s', (version, than, later) => {
   expect(isLaterVersion(version, than)).toBe(later);
 });

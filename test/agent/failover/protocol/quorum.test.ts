@@ -8,7 +8,7 @@ test.each([
   [true, 4, 2],
   [true, 9, 2],
   [false, 5, 0],
-])('synchronous %s with %i instances wants k = %i', (synchronous, instances, k) => {
+])('with synchronous replication %s and %i instances, the wanted k is %i', (synchronous, instances, k) => {
   expect(getWantedK({ synchronous, instances })).toBe(k);
 });
 
@@ -16,9 +16,12 @@ test.each([
   [1, 0],
   [3, 1],
   [4, 2],
-])('%i declared instances want k = %i, however many were added', (declaredInstances, k) => {
-  expect(getWantedK({ synchronous: true, instances: 6, declaredInstances })).toBe(k);
-});
+])(
+  'with %i declared instances the wanted k is %i, however many replicas autoscaling has added',
+  (declaredInstances, k) => {
+    expect(getWantedK({ synchronous: true, instances: 6, declaredInstances })).toBe(k);
+  },
+);
 
 /** Parses a quorum. For example, `1ab` means that one of the standbys a and b must confirm. */
 const quorum = (text: string): Quorum => ({ k: Number(text[0]), standbys: [...text.slice(1)] });
@@ -27,7 +30,9 @@ const autoscaledStandby = (id: string): Standby => ({ ...up(id), autoscaled: tru
 const down = (id: string): Standby => ({ id, streaming: false, unwanted: false });
 const gone = (id: string): Standby => ({ ...down(id), unwanted: true });
 
-/** Carries out the steps until none is left. PostgreSQL takes up each quorum at position 100. */
+/**
+ * Carries out quorum steps until none is left, and lists them. PostgreSQL starts to enforce each quorum at the LSN 100.
+ */
 function steps(start: string, k: number, standbys: Standby[]): string[] {
   let recorded = quorum(start);
   let enforced = quorum(start);
@@ -54,9 +59,15 @@ test.each<[string, string, number, Standby[], string[]]>([
   ['k rises in PostgreSQL first', '1ab', 2, [up('a'), up('b')], ['enforce 2ab', 'record 2ab']],
   ['k rises no further than standbys stream', '1ab', 2, [up('a'), down('b')], []],
   ['k falls in the record first', '2ab', 1, [up('a'), up('b')], ['record 1ab', 'enforce 1ab']],
-  ['switching on', '0', 1, [up('a')], ['record 0a', 'enforce 1a', 'record 1a']],
-  ['switching off needs no standby', '1a', 0, [down('a')], ['record 0', 'enforce 0']],
-  ['an added replica stays out', '1ab', 1, [up('a'), up('b'), autoscaledStandby('x')], []],
+  [
+    'switching synchronous replication on records the standby first',
+    '0',
+    1,
+    [up('a')],
+    ['record 0a', 'enforce 1a', 'record 1a'],
+  ],
+  ['switching synchronous replication off needs no standby', '1a', 0, [down('a')], ['record 0', 'enforce 0']],
+  ['an added replica stays out of the quorum', '1ab', 1, [up('a'), up('b'), autoscaledStandby('x')], []],
   [
     'an added replica stays out while k others remain',
     '1ab',

@@ -37,7 +37,7 @@ function startMember(data: VolumeData, record: ClusterRecord, ...inputs: Input[]
   return [...opening, ...inputs].reduce(({ state }, input) => step(state, input, 0), first);
 }
 
-test('with every volume wiped under a serving primary, a member says that it will not start empty', () => {
+test('when every volume of a cluster that has served is wiped, a member says that it will not start empty', () => {
   const { state } = startMember({ kind: 'none' }, { ...served, members: [newcomer, { ...me, admitted: false }] });
   const later = step(state, { kind: 'tick' }, 5000);
   expect(later.effects).toEqual([]);
@@ -51,28 +51,31 @@ test('with every volume wiped under a serving primary, a member says that it wil
 test.each([
   ['synchronous', { quorum: { standbys: [me.id], k: 1 } }, 4400],
   ['asynchronous, so that it may have widened its timeout unseen', { primary: me.id }, 35_200],
-])('after the record was rebuilt, a primary whose pod was replaced gets its time to stop: %s', (_, fields, waitMs) => {
-  const members = [newcomer, { ...me, admitted: true }];
-  const record = { ...served, term: 2, candidate: null, rebuilt: true, members, ...fields };
-  const abstention: Input = {
-    kind: 'message',
-    message: {
-      format: 1,
-      from: newcomer.id,
-      stored: { uid: 'lease', version: '2', content: record },
-      body: { kind: 'promise', position: null, warm: false, reluctant: false, heard: 0 },
-    },
-  };
-  const data: VolumeData = { kind: 'present', systemId: 'ours', position: { timeline: 1, lsn: 9 }, warm: true };
-  const { state } = startMember(data, record, abstention);
-  const writesAt = (now: number): unknown[] =>
-    step(state, { kind: 'tick' }, now).effects.filter(({ kind }) => kind === 'write');
+])(
+  'after the record was rebuilt, an election waits long enough for a primary whose pod was replaced to stop: %s',
+  (_, fields, waitMs) => {
+    const members = [newcomer, { ...me, admitted: true }];
+    const record = { ...served, term: 2, candidate: null, rebuilt: true, members, ...fields };
+    const abstention: Input = {
+      kind: 'message',
+      message: {
+        format: 1,
+        from: newcomer.id,
+        stored: { uid: 'lease', version: '2', content: record },
+        body: { kind: 'promise', position: null, warm: false, reluctant: false, heard: 0 },
+      },
+    };
+    const data: VolumeData = { kind: 'present', systemId: 'ours', position: { timeline: 1, lsn: 9 }, warm: true };
+    const { state } = startMember(data, record, abstention);
+    const writesAt = (now: number): unknown[] =>
+      step(state, { kind: 'tick' }, now).effects.filter(({ kind }) => kind === 'write');
 
-  expect(writesAt(waitMs - 1)).toEqual([]);
-  expect(writesAt(waitMs)).toMatchObject([{ content: { candidate: me.id } }]);
-});
+    expect(writesAt(waitMs - 1)).toEqual([]);
+    expect(writesAt(waitMs)).toMatchObject([{ content: { candidate: me.id } }]);
+  },
+);
 
-test('a member that was scaled away joins again when it is forced to, as it may hold the last copy', () => {
+test('a member that was removed by scaling down joins again when it is forced to, since it may hold the last copy', () => {
   const data: VolumeData = { kind: 'present', systemId: 'ours', position: { timeline: 1, lsn: 9 }, warm: true };
   const scaledDown: Input = { kind: 'settings', settings: { ...settings, instances: 1 } };
   const removal: Input = {
@@ -125,18 +128,21 @@ describe('in a switchover to a slow node', () => {
 
 test.each([
   ['the old version, after the switch', switched, serving.systemId!, 'Upgrading', false],
-  ['the new version, after the way back', switchToOldSystem(switched, 'db-2/c', 4000)!, 'new', 'Upgrading', false],
+  ['the new version, after switching back', switchToOldSystem(switched, 'db-2/c', 4000)!, 'new', 'Upgrading', false],
   ['another cluster', switched, 'theirs', 'ForeignData', true],
-])('in a major upgrade, a member with the data of %s says so', (_, record, systemId, state, stuck) => {
-  const data: VolumeData = { kind: 'present', systemId, position: { timeline: 1, lsn: 9 }, warm: true };
-  const members = [newcomer, { ...me, admitted: true }];
-  expect(startMember(data, { ...record, members }).state.explanation).toMatchObject({ state, stuck });
-});
+])(
+  'in a major upgrade, a member reports the right state if it has the data of %s',
+  (_, record, systemId, state, stuck) => {
+    const data: VolumeData = { kind: 'present', systemId, position: { timeline: 1, lsn: 9 }, warm: true };
+    const members = [newcomer, { ...me, admitted: true }];
+    expect(startMember(data, { ...record, members }).state.explanation).toMatchObject({ state, stuck });
+  },
+);
 
 test.each([
   ['before', 500, 'Failing'],
   ['after', 1500, 'WaitingForLeader'],
-])('a member that last streamed %s its repeated failures reports accordingly', (_, streamedAt, expected) => {
+])('a member that last streamed %s its repeated failures reports the right state', (_, streamedAt, expected) => {
   const { state } = startMember({ kind: 'none' }, { ...served, members: [newcomer, { ...me, admitted: true }] });
   const failure = { count: 3, at: 1000, what: 'rewind', error: 'The WAL is gone.' };
   expect(step({ ...state, failure, streamedAt }, { kind: 'tick' }, 2000).state.explanation.state).toBe(expected);
@@ -145,8 +151,11 @@ test.each([
 test.each([
   [30_000, 'Electing', false],
   [65_000, 'WaitingForPromises', true],
-])('%d ms after the switch of a major upgrade, a member that is back alone is %s', (now, expected, stuck) => {
-  const members = [...switched.members.filter(({ id }) => id === switched.primary), { ...me, admitted: true }];
-  const { state } = startMember({ kind: 'none' }, { ...switched, members });
-  expect(step(state, { kind: 'tick' }, now).state.explanation).toMatchObject({ state: expected, stuck });
-});
+])(
+  '%d ms after the switch of a major upgrade, the only member that has come back is in the state %s',
+  (now, expected, stuck) => {
+    const members = [...switched.members.filter(({ id }) => id === switched.primary), { ...me, admitted: true }];
+    const { state } = startMember({ kind: 'none' }, { ...switched, members });
+    expect(step(state, { kind: 'tick' }, now).state.explanation).toMatchObject({ state: expected, stuck });
+  },
+);

@@ -19,8 +19,8 @@ const WRONG_PASSWORD = { code: '28P01' };
 const ANY_PASSWORD = /secret of|SCRAM-SHA-256\$/;
 
 /**
- * Tests the reconciler against a real server of this version. Roles belong to the whole server, so each test has its
- * own server.
+ * Tests the reconciler against a real server of this major version. Roles are shared by all databases of a server, so
+ * each test has its own server.
  */
 export function reconcilerCases(major: number): void {
   let server: ScratchServer;
@@ -63,20 +63,20 @@ export function reconcilerCases(major: number): void {
     { name: 'writer', grants: [{ database: 'shop', access: 'ReadWrite' }] },
   ];
 
-  /** The database `shop` with two tables, on which no role has a grant yet. */
+  /** Creates the database `shop` with two tables, on which no role has a grant yet. */
   async function createShop(): Promise<void> {
     await apply(everybody, { databases });
     await ask(shop, 'shop', 'create table old (id serial, v text); create schema s; create table s.t ()');
   }
 
-  test("a database is its owner's alone, and has its extensions with those that they need", async () => {
+  test('only its owner can connect to a database, which has its extensions and their dependencies', async () => {
     await createShop();
     expect(await ask(shop, 'shop', `select similarity('a', 'a') + cube_dim(cube(1))`)).toBe(2);
     await expect(ask(app, 'shop', 'select')).rejects.toMatchObject(DENIED);
     await expect(ask(shop, 'app', 'select')).rejects.toMatchObject(DENIED);
   });
 
-  test('grants cover present and future tables, and no more than they say', async () => {
+  test('grants cover present and future tables, and allow no more than was declared', async () => {
     await createShop();
     await apply(everybody, { databases, roles });
     await ask(shop, 'shop', 'create schema later; create table later.t (id serial, v text)');
@@ -98,7 +98,7 @@ export function reconcilerCases(major: number): void {
     expect(Number(await ask(SUPERUSER, 'postgres', 'select txid_current()'))).toBe(before + 1);
   });
 
-  test('what is taken off the list loses its access and keeps its data, and gets it back when put back', async () => {
+  test('a role or grant that is removed from the spec loses its access, keeps its data, and can be declared again', async () => {
     await createShop();
     await apply(everybody, { databases, roles });
     await ask(writer, 'shop', `insert into old (v) values ('row')`);
@@ -109,7 +109,7 @@ export function reconcilerCases(major: number): void {
     expect(await ask(shop, 'shop', `select v || similarity('a', 'a') from old`)).toBe('row1');
   });
 
-  test('a role that Howdah has not opened is left alone, and a superuser gets no password', async () => {
+  test('a role that Howdah does not manage is left alone, and a superuser gets no password', async () => {
     await ask(
       SUPERUSER,
       'postgres',
@@ -138,14 +138,14 @@ export function reconcilerCases(major: number): void {
     await expect(ask(app, 'app', 'select')).rejects.toMatchObject(WRONG_PASSWORD);
   });
 
-  test('a password that the role has changed is put back', async () => {
+  test('a password that the role has changed is reset', async () => {
     await apply([app]);
     await ask(app, 'app', `alter role app password 'mine'`);
     await apply([app]);
     expect(await ask(app, 'app', 'select 1')).toBe(1);
   });
 
-  test('names and passwords stay text', async () => {
+  test('names and passwords are never run as SQL', async () => {
     const name = `x"; drop database app; --'\\ %s $1 =`;
     const password = `it's "é";\n\\ $$ -- secret of x\n`;
     const own = login(name, name, password);
@@ -166,7 +166,7 @@ export function reconcilerCases(major: number): void {
     await expect(ask(reader, 'half', 'select')).rejects.toMatchObject(DENIED);
   });
 
-  test('an unknown extension is reported, and holds up nothing else', async () => {
+  test('an unknown extension is reported, and does not block the other extensions', async () => {
     const { problems } = await reconcile([app], { databases: [{ name: 'half', extensions: ['no_such', 'hstore'] }] });
     expect(problems).toEqual([{ reason: 'ExtensionFailed', message: expect.stringContaining('no extension no_such') }]);
     expect(await ask(app, 'half', `select 'a=>b'::extensions.hstore::text`)).toBe('"a"=>"b"');
@@ -182,7 +182,7 @@ export function reconcilerCases(major: number): void {
       roles: [{ name: 'writer', grants }],
     });
 
-    test('is not reached through a search_path, a setting or a schema of its own', async () => {
+    test("is not called through a search_path, a setting or the owner's schema", async () => {
       await ask(
         app,
         'app',
@@ -202,7 +202,7 @@ export function reconcilerCases(major: number): void {
       await expect(ask(app, 'app', 'create table extensions.t ()')).rejects.toMatchObject(DENIED);
     });
 
-    test("is not reached in an extension's schema, or in an event trigger", async () => {
+    test("is not called through an extension's schema, or through an event trigger", async () => {
       await apply([app, writer], declared('earthdistance'));
       await ask(app, 'app', createRaisingFunction('on_ddl()', 'event_trigger'));
       await ask(
@@ -222,7 +222,7 @@ export function reconcilerCases(major: number): void {
     });
   });
 
-  test('the database app that is added to data from elsewhere is closed to other roles', async () => {
+  test('the database app is closed to other roles also when it is added to imported data', async () => {
     await apply([app, writer]);
     await ask(SUPERUSER, 'postgres', 'alter database app rename to theirs');
     const session = new Session(() => server.address());
@@ -231,7 +231,7 @@ export function reconcilerCases(major: number): void {
     await expect(ask(writer, 'app', 'select')).rejects.toMatchObject(DENIED);
   });
 
-  test('no password is in the log, although it has every statement', async () => {
+  test('the log holds no password, although every statement is logged', async () => {
     await createShop();
     expect(server.log()).toContain('create table old');
     expect(server.log()).not.toMatch(ANY_PASSWORD);

@@ -3,7 +3,7 @@ import { SocketServer } from '../../../support/socket-server';
 
 export const SEARCH_PATH = '"$user", public';
 
-/** A PostgreSQL on a socket of its own, which counts statements. It has the roles `app` and `other`. */
+/** A PostgreSQL server on its own socket, with pg_stat_statements loaded. It has the roles `app` and `other`. */
 export class AdvisedServer extends SocketServer {
   async start(bin: string): Promise<void> {
     this.create(bin, { autovacuum: 'off', shared_preload_libraries: 'pg_stat_statements', search_path: SEARCH_PATH });
@@ -23,7 +23,7 @@ export class AdvisedServer extends SocketServer {
     return client;
   }
 
-  /** Runs the statements on a new connection, and returns the rows of the last. */
+  /** Runs the statements on a new connection, and returns the rows of the last statement. */
   async run(user: string, database: string, ...statements: string[]): Promise<any[]> {
     const client = await this.connect(user, database);
     try {
@@ -38,7 +38,10 @@ export class AdvisedServer extends SocketServer {
 
 export const times = (count: number, sql: string): string[] => Array<string>(count).fill(sql);
 
-/** A table with no index: `id` is unique, `a` and `b` have a hundred values each, and `note` is text. */
+/**
+ * Returns SQL that creates a table with no index. `id` is unique, `a` and `b` have a hundred values each, and `note` is
+ * text.
+ */
 export function table(name: string, rows = 20_000): string {
   return `create table ${name} as select id, id % 100 as a, id / 100 % 100 as b, md5(id::text)::varchar(40) as note
     from generate_series(1, ${rows}) id; analyze ${name}`;

@@ -57,11 +57,11 @@ describe('the analysis', () => {
     ['names that need quotes', ['delete from "Odd; name" where "order" = -1'], ['"Odd; name" ("order")']],
     ['a small table', ['select * from tiny where id = 1'], []],
     ['half of a table', ['select count(note) from halves where a = 1'], []],
-  ])('%s', async (_, statements, expected) => {
+  ])('proposes the right indexes for %s', async (_, statements, expected) => {
     expect(listDdl(await analyseStatements(...statements))).toEqual(expected);
   });
 
-  test('indexes a wide join, of which no one table is a fifth', async () => {
+  test('indexes a join of many tables, although no single table makes up a fifth of the cost', async () => {
     const names = [1, 2, 3, 4, 5, 6, 7].map((n) => `wide${n}`);
     await asApp(...names.map((name) => table(name, 5000)));
     const advice = await analyseStatements(
@@ -81,7 +81,7 @@ describe('the analysis', () => {
     ).toEqual([]);
   });
 
-  test('has nothing to add once its advice is taken, although the slow calls are still counted', async () => {
+  test('proposes nothing more once its index is built, although the slow calls are still counted', async () => {
     await asApp(table('taken'));
     const { proposals } = await analyseStatements(...times(5, 'select * from taken where id = 1 and a = 1'));
     expect(proposals).toMatchObject([{ database: 'shop', baseline: [{ role: 'app', calls: 5 }] }]);
@@ -139,7 +139,7 @@ describe('the analysis', () => {
     expect(JSON.stringify(advice) + server.log()).not.toMatch(/hush|<> 31337/);
   });
 
-  test('says so when it runs out of time', async () => {
+  test('reports that it has run out of time', async () => {
     await analyseStatements('select * from t where id = 1');
     const advice = await analyse({ ...request, limitMs: 0 });
     expect(advice).toMatchObject({ proposals: [], gaps: ['The analysis of shop ran out of time.'] });

@@ -1,6 +1,9 @@
 import { chooseIndexes } from '../../../../agent/features/advisor/choose';
 
-/** A statement's cost by the indexes that it takes together, such as `a+b`. With none it costs 10,000. */
+/**
+ * A statement's cost for each set of indexes that it can use together, such as `a+b`. With no index, the cost is
+ * 10,000.
+ */
 type Costs = Record<string, number>;
 type Indexes = Record<string, { bytes?: number; writeCostMs?: number; safe?: boolean }>;
 
@@ -26,7 +29,7 @@ async function choices(workload: [timeMs: number, Costs][], indexes: Indexes, ma
 
 test.each<[string, Parameters<typeof choices>, string[]]>([
   [
-    'the best first',
+    'the best index first',
     [
       [
         [1, { a: 10 }],
@@ -37,7 +40,7 @@ test.each<[string, Parameters<typeof choices>, string[]]>([
     ['b', 'a'],
   ],
   [
-    'no more than asked for',
+    'no more indexes than were asked for',
     [
       [
         [1, { a: 10 }],
@@ -48,11 +51,11 @@ test.each<[string, Parameters<typeof choices>, string[]]>([
     ],
     ['b'],
   ],
-  ['the smaller of two that do the same', [[[1, { a: 10, b: 12 }]], { a: { bytes: 2 }, b: {} }], ['b']],
-  ['one that helps only beside another', [[[1, { a: 5000, 'a+b': 10 }]], { b: {}, a: {} }], ['a', 'b']],
-  ['not one that a later one replaces', [[[1, { a: 300, ab: 10 }]], { a: {}, ab: { bytes: 2 } }], ['ab']],
+  ['the smaller of two indexes that do the same', [[[1, { a: 10, b: 12 }]], { a: { bytes: 2 }, b: {} }], ['b']],
+  ['an index that helps only together with another', [[[1, { a: 5000, 'a+b': 10 }]], { b: {}, a: {} }], ['a', 'b']],
+  ['no index that a later one replaces', [[[1, { a: 300, ab: 10 }]], { a: {}, ab: { bytes: 2 } }], ['ab']],
   [
-    'one that a far costlier statement would hide',
+    'an index that a far costlier statement would hide',
     [
       [
         [1000, { a: 10 }],
@@ -63,7 +66,7 @@ test.each<[string, Parameters<typeof choices>, string[]]>([
     ['a', 'b'],
   ],
   [
-    'not for a statement that hardly runs',
+    'no index for a statement that hardly runs',
     [
       [
         [1000, {}],
@@ -74,7 +77,7 @@ test.each<[string, Parameters<typeof choices>, string[]]>([
     [],
   ],
   [
-    'the narrower, once the last column of a wider one is useless',
+    'the narrower index, once the last column of a wider one is useless',
     [
       [
         [1, { a: 10, ab: 10 }],
@@ -84,13 +87,13 @@ test.each<[string, Parameters<typeof choices>, string[]]>([
     ],
     ['a', 'b'],
   ],
-  ['not for a slight drop in cost', [[[1, { a: 9100 }]], { a: {} }], []],
-  ['not where writes would lose more', [[[100, { a: 10 }]], { a: { writeCostMs: 100 } }], []],
+  ['no index for a slight drop in cost', [[[1, { a: 9100 }]], { a: {} }], []],
+  ['no index where writes would lose more than reads gain', [[[100, { a: 10 }]], { a: { writeCostMs: 100 } }], []],
 ])('chooses %s', async (_, problem, expected) => {
   expect((await choices(...problem)).map(({ option }) => option.name)).toEqual(expected);
 });
 
-test('knows an index that helps only beside one which is not safe', async () => {
+test('notices that an index helps only together with another index that is not safe', async () => {
   expect(await choices([[1, { a: 5000, 'a+b': 10 }]], { a: { safe: false }, b: {} })).toMatchObject([
     { option: { name: 'a' } },
     { option: { name: 'b' }, helps: [{}], helpsAmongSafe: [] },

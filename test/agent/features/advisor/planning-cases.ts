@@ -11,7 +11,7 @@ import { type AdvisedServer, SEARCH_PATH, table } from './advised-server';
 
 const signal = new AbortController().signal;
 
-/** The tests that need no HypoPG, and so run on every version. */
+/** Defines the tests that need no HypoPG, and so run on every major version. */
 export function planningCases(server: AdvisedServer): void {
   const DATABASE = 'plan "ning';
   const asApp = (...sql: string[]) => server.run('app', DATABASE, ...sql);
@@ -73,12 +73,12 @@ export function planningCases(server: AdvisedServer): void {
       ['t.id join', 'u.id equal'],
     ],
     [`select * from p where k = 1 and x = 2`, ['p1.k equal', 'p1.x equal', 'p2.k equal', 'p2.x equal']],
-  ])('%s', async (sql, expected) => {
+  ])('finds the columns that are used by %s', async (sql, expected) => {
     const uses = listColumnUses(await plan(sql)).map((use) => use.replace('public.', ''));
     expect(uses).toEqual(expected);
   });
 
-  test("finds a quoted name by its session's path, and what was run by EXECUTE", async () => {
+  test("resolves a quoted name by the session's search_path, and plans a statement that was run by EXECUTE", async () => {
     const statements = ['set search_path = "My schema"', 'prepare s (int) as select from "Größe" where "ä b" = $1'];
     expect(listColumnUses(await plan(...statements, 'execute s(1)'))).toEqual(['My schema.Größe.ä b equal']);
   });
@@ -90,7 +90,7 @@ export function planningCases(server: AdvisedServer): void {
     );
   });
 
-  test('knows which indexes take every row that their table does', async () => {
+  test('knows which indexes can hold every row that their table can hold', async () => {
     const fitting = ['int8', 'uuid', 'timestamptz', 'inet', 'numeric(1000)', 'varchar(649)', 'char(3)', 'code'];
     const types = [...fitting, 'text', 'varchar', 'varchar(700)', 'bytea', 'numeric', 'prose', 't'];
     await asApp(
@@ -103,7 +103,7 @@ export function planningCases(server: AdvisedServer): void {
     expect(types.filter((type) => fits(type))).toEqual(fitting);
     expect([fits('uuid', 'code'), fits('uuid', 'text'), fits('varchar(649)', 'uuid')]).toEqual([true, false, false]);
 
-    // Characters of four bytes each, in an order that does not compress.
+    // The value consists of random characters of four bytes each, so that it does not compress.
     const longest = (column: string, length: number) =>
       asApp(
         `create index on kinds ("${column}")`,
@@ -113,12 +113,12 @@ export function planningCases(server: AdvisedServer): void {
       await longest('varchar(649)', 649);
       await expect(longest('varchar(700)', 700)).rejects.toMatchObject({ code: '54000' });
     } finally {
-      // Its indexes would be listed as unused.
+      // Otherwise a later test would find this table's indexes in the list of unused indexes.
       await asApp('drop table kinds');
     }
   });
 
-  test("skips a statement whose names could lead to another role's code than they did", async () => {
+  test("skips a statement whose names could resolve to another role's code when it is planned", async () => {
     await asApp(`create function shared() returns int immutable language plpgsql as 'begin return 1; end';
       create table open (note varchar); grant select on open to other;
       create function lower(int) returns text immutable language sql as 'select current_user::text'`);
@@ -132,7 +132,7 @@ export function planningCases(server: AdvisedServer): void {
     expect(await plan('select lower(note) from t')).toMatchObject({ skipped: 0 });
   });
 
-  test('skips what can no longer be planned, and runs nothing', async () => {
+  test('skips a statement that can no longer be planned, and executes no statement', async () => {
     const workload = await plan(
       'create temp table gone (x int)',
       'select from gone',
@@ -144,7 +144,7 @@ export function planningCases(server: AdvisedServer): void {
     expect(await asApp('select last_value from counter')).toEqual([{ last_value: '1' }]);
   });
 
-  test("a function that planning calls has its own role's rights, cannot get more, and writes nothing", async () => {
+  test("a function that is called during planning has the rights of the statement's role, cannot gain more, and cannot write", async () => {
     // The result of `probe()` appears as a constant in the plan.
     await asApp(`
       create function attempt(sql text) returns text language plpgsql as $$

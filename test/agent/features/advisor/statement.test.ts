@@ -18,7 +18,7 @@ test.each([
 });
 
 test.each(['select 1; delete from t', 'select from from', "select 'open", '<insufficient privilege>', ''])(
-  '"%s" is not taken',
+  '"%s" is rejected',
   (text) => expect(parseStatement(text, 1)).toBeUndefined(),
 );
 
@@ -35,11 +35,11 @@ test.each<[string, object[]]>([
     'with c as (insert into t values ($1)) update u set a = $2, b = $3',
     [{ table: 't' }, { table: 'u', columns: ['a', 'b'] }],
   ],
-])('what %s writes', (text, writes) => {
+])('finds the tables that %s writes to', (text, writes) => {
   expect(parseStatement(text, 1)?.writes).toEqual(writes);
 });
 
-test('what is shown has no literal of any kind and no comment, and is short', () => {
+test('the displayed text has no literal of any kind and no comment, and is truncated', () => {
   const text = `select /* a */ 'b', e'c', U&'d', $x$e$x$, $$$$, 1, 2.5, b'1', x'f', '' -- g\n from "T" where a >= $1::int`;
   expect(parseStatement(text, 1)?.displayText).toBe('select ?, ?, ?, ?, ?, ?, ?, ?, ?, ? from "T" where a >= $1::int');
   expect(parseStatement(`select ${'a, '.repeat(500)} b`, 1)?.displayText).toHaveLength(163);

@@ -28,7 +28,7 @@ afterEach(() => {
   server.close();
 });
 
-test('messages wait for a dead receiver up to the limit, and arrive in order and framed by their bytes', async () => {
+test('messages are queued up to the limit while the receiver is down, and arrive in order, framed by their length in bytes', async () => {
   const port = await listen();
   await once(server.close(), 'close');
   start(port, 170);

@@ -11,7 +11,7 @@ const history = [
 ];
 const layout = { history, segmentBytes: SEGMENT };
 
-test('the segment of a fork is taken from the new timeline', () => {
+test('the segment that holds a fork is taken from the new timeline', () => {
   expect([5, 6, 7].map((number) => getSegmentNameAt(number * SEGMENT, layout))).toEqual([
     name(2, 5),
     name(5, 6),
@@ -30,9 +30,9 @@ test.each([
   ['with all that it has, if the archive ends on an abandoned timeline', name(3, 9), [], 3, false],
   ['at its first .ready file, in an empty archive', undefined, [name(5, 6), name(3, 2)], 6, false],
   ['at the segment being written, with no .ready file either', undefined, [], 7, false],
-  ['with no gap, if it has just enough', name(2, 2), [], 3, false],
-  ['with a gap, if it lacks a segment too', name(2, 1), [], 3, true],
-])('a new primary goes on %s', (_, last, waiting, from, gap) => {
+  ['with no gap, if it has just enough WAL', name(2, 2), [], 3, false],
+  ['with a gap, if it too lacks a segment that the archive lacks', name(2, 1), [], 3, true],
+])('a new primary starts archiving %s', (_, last, waiting, from, gap) => {
   expect(findArchiveStart(last, { present, waiting, currentLsn: 7.5 * SEGMENT }, layout)).toEqual({
     from: from * SEGMENT,
     gap,

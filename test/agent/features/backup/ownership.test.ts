@@ -13,7 +13,7 @@ const filled = (day: number, whose = {}, systemId = me.systemId) => {
   return contents(repo, [backup(repo, 'a', day * DAY)], { systemId });
 };
 
-test('names show another owner, even with the same data, and an archive of another tool', () => {
+test('repository names reveal another owner, even of the same data, and the archive of another tool', () => {
   const copy = repository(DAY, { owner: fingerprint('prod/shop/copy') });
   expect(checkRepositoryNames(URL, { repositories: [copy], foreign: false }, me)?.reason).toBe('ForeignArchive');
   expect(checkRepositoryNames(URL, { repositories: [], foreign: true }, me)?.reason).toBe('ForeignArchive');
@@ -22,13 +22,13 @@ test('names show another owner, even with the same data, and an archive of anoth
 
 test.each([
   ['nothing', [], undefined],
-  ['its own', [filled(1)], undefined],
-  ['what it was restored from', [filled(1, restored)], undefined],
-  ['what it was restored from, and its own', [filled(1, restored), filled(2)], undefined],
+  ["the cluster's own backups", [filled(1)], undefined],
+  ['the backups that the cluster was restored from', [filled(1, restored)], undefined],
+  ['the backups that the cluster was restored from, and its own', [filled(1, restored), filled(2)], undefined],
   ['a stanza with no backup', [contents(repository(DAY, restored), [], { systemId: '9' })], undefined],
-  ['other data under its name', [filled(1, restored, '9')], 'system identifier 9'],
+  ["other data under the cluster's name", [filled(1, restored, '9')], 'system identifier 9'],
   ['the backups of a copy that took over', [filled(1), filled(2, restored)], 'restored copy'],
-])('a destination that holds %s', (_, all, refusal) => {
+])('whether a destination is refused that holds %s', (_, all, refusal) => {
   expect(checkRepositoryContents(URL, all, me)?.message).toEqual(refusal && expect.stringContaining(refusal));
 });
 
@@ -39,9 +39,12 @@ test.each([
   [true, { encrypted: false }, 1, false],
   [false, { encrypted: true }, 1, false],
   [false, { encrypted: false, keyRotationMs: DAY }, 999, true],
-])('a repository of day 1 with encryption %s, under %j on day %d, goes on: %s', (encrypted, policy, day, expected) => {
-  expect(matchesKeyPolicy(repository(DAY, { encrypted }), policy, day * DAY)).toBe(expected);
-});
+])(
+  'whether a repository from day 1 with encryption %s stays in use under %j on day %d: %s',
+  (encrypted, policy, day, expected) => {
+    expect(matchesKeyPolicy(repository(DAY, { encrypted }), policy, day * DAY)).toBe(expected);
+  },
+);
 
 describe('after a major upgrade', () => {
   const of = (major: number, day: number, systemId: string) => ({ ...filled(day, restored, systemId), major });
@@ -52,7 +55,7 @@ describe('after a major upgrade', () => {
     ['to a restored cluster, the earlier major before its own', [of(14, 1, '9'), of(15, 2, me.systemId)], [], true],
     ['to a restored cluster, other data of its own major', [of(15, 1, '9'), of(15, 2, me.systemId)], [], false],
     ['to a cluster that was left behind, the upgraded one', [of(14, 1, me.systemId), of(15, 2, '9')], [], false],
-  ])('%s', (_, all, formerSystemIds, accepted) => {
+  ])('whether the destination is accepted: %s', (_, all, formerSystemIds, accepted) => {
     expect(checkRepositoryContents(URL, all, { ...me, formerSystemIds }) === undefined).toBe(accepted);
   });
 });

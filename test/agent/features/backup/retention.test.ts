@@ -21,7 +21,7 @@ test.each([
   [20, ['a', 'a_1']],
   [22, ['a', 'a_1', 'b', 'b_1']],
   [999, ['a', 'a_1', 'b', 'b_1', 'c', 'c_1']],
-])('with a window from day %i, %j expire', (day, labels) => {
+])('with a retention window that starts on day %i, the backups %j expire', (day, labels) => {
   expect(expired(day)).toEqual(labels);
 });
 
@@ -32,7 +32,7 @@ test('one repository is deleted, and another is trimmed by its count of full bac
   });
 });
 
-test('the last backup that passed a verification stays, with its full one', () => {
+test('the last backup that passed a verification is kept, together with its full backup', () => {
   expect(expired(999, `${old.name}/b_1`)).toEqual(['a', 'a_1']);
   expect(expired(10, `${current.name}/d`)).toEqual(['a', 'a_1']);
 });
@@ -42,7 +42,7 @@ test('a backup that cannot be restored causes no other backup to expire', () => 
   expect(planExpiry(all, restorable, 999 * DAY, undefined).trim).toBeUndefined();
 });
 
-test('every time in the window that could be restored still can', () => {
+test('after expiry, every time in the window that could be restored before can still be restored', () => {
   fc.assert(
     fc.property(fc.nat(40 * DAY), fc.nat(40 * DAY), (start, offset) => {
       const needed = usable.findLast(({ finishedAt }) => finishedAt <= start + offset);

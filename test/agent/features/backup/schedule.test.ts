@@ -32,7 +32,7 @@ test.each([
     '02T02:01',
     true,
   ],
-])('%s', (_, backups, now, full) => {
+])('the backup that is due: %s', (_, backups, now, full) => {
   expect(findDueBackup(backups, policy, undefined, at(now))?.full).toBe(full);
 });
 
@@ -40,7 +40,7 @@ test('full backups are no further apart than the retention', () => {
   expect(findDueBackup(taken(first), { ...policy, retentionMs: DAY }, undefined, at('02T02:00'))?.full).toBe(true);
 });
 
-test('a request is served at once, and in full if there is nothing to build on', () => {
+test('a requested backup is taken at once, and is a full backup if there is no earlier backup to build on', () => {
   const request = { uid: 'u', type: 'Incremental', rotateKey: false } as const;
   expect(findDueBackup(taken(first), policy, request, at('01T03:00'))).toMatchObject({ full: false, request });
   expect(findDueBackup(taken(), policy, request, at('01T03:00'))).toMatchObject({ full: true, request });

@@ -6,22 +6,25 @@ import type { CollationReport } from '../../../../lib/api/wire/collations';
 import { ensureToolkit } from '../../../../sandbox/tools/catalog';
 import { SocketServer } from '../../../support/socket-server';
 
-/** The name under which these servers find a locale of the C library. Few machines that run tests have any installed. */
+/**
+ * The name under which these servers find a locale of the C library. The servers bring their own, since few machines
+ * that run tests have one installed.
+ */
 export const LOCALE = 'en_US.utf8';
 
-/** What an image decides: the command that runs `postgres`, and with it the libraries. */
+/** Stands for a container image. It is the command that runs `postgres`, and so decides which libraries are loaded. */
 export type Image = readonly string[];
 
 export const stockImage = (bin: string): Image => [path.join(bin, 'postgres')];
 
-/** The same programs on the toolkit's C library, which is that of a later Debian. */
+/** Returns an image that runs the same programs on the toolkit's C library, which comes from a later Debian release. */
 export async function imageWithNewerLibc(bin: string): Promise<Image> {
   const lib = path.join(await ensureToolkit(), 'lib');
   const loader = readdirSync(lib).find((name) => name.startsWith('ld-linux'))!;
   return [path.join(lib, loader), '--library-path', lib, ...stockImage(bin)];
 }
 
-/** A PostgreSQL whose data can be started again on other libraries. */
+/** A PostgreSQL server that can be restarted on the same data with other libraries. */
 export class ChangingServer extends SocketServer {
   private running = false;
 
@@ -56,7 +59,7 @@ export class ChangingServer extends SocketServer {
     return standby;
   }
 
-  /** Runs the statements one by one, and gives the rows of the last. */
+  /** Runs the statements one by one, and returns the rows of the last statement. */
   async query(user: string, database: string, ...statements: string[]): Promise<unknown[]> {
     const client = new Client({ ...this.address(), user, database });
     await client.connect();
@@ -76,7 +79,7 @@ export class ChangingServer extends SocketServer {
     return checkCollations(this, fail, AbortSignal.timeout(60_000));
   }
 
-  /** The indexes at risk, each as `database/schema.index`. */
+  /** Lists the indexes at risk, each as `database/schema.index`. */
   async atRisk(): Promise<string[]> {
     const { indexes = [], failures = [] } = (await this.check()) ?? {};
     expect(failures).toEqual([]);

@@ -13,7 +13,7 @@ describe('another ICU under PostgreSQL 17', () => {
   let server: ChangingServer;
 
   beforeEach(async () => {
-    // conda-forge built this minor with an earlier ICU than the latest one.
+    // conda-forge built this minor version with an older ICU than it used for the latest minor version.
     const older = await ensurePostgreSQL('17.2');
     newImage = stockImage(await ensurePostgreSQL('17'));
     server = new ChangingServer(17, older);
@@ -22,7 +22,7 @@ describe('another ICU under PostgreSQL 17', () => {
   });
   afterEach(() => server.stop());
 
-  test("data that no agent has checked before is judged by PostgreSQL's own record", async () => {
+  test("data that no agent has checked before is judged by the collation versions in PostgreSQL's catalog", async () => {
     const shop = `create database shop owner app template template0 locale_provider icu icu_locale 'sv'`;
     await server.query('postgres', 'postgres', shop);
     await server.query('app', 'shop', 'create table t (a text unique)');
@@ -53,7 +53,7 @@ describe('another ICU under PostgreSQL 17', () => {
     expect(await server.atRisk()).toEqual([]);
   });
 
-  test("an ordinary role's view is not read in place of the record", async () => {
+  test("an ordinary role's view is not read in place of the table of collation versions", async () => {
     const view = `create view howdah.collation_versions as select 'app' as database, (1 / 0)::text as record`;
     await server.query('postgres', 'postgres', 'create schema howdah authorization app');
     await server.query('app', 'postgres', view);
@@ -61,7 +61,7 @@ describe('another ICU under PostgreSQL 17', () => {
   });
 });
 
-describe('the record', () => {
+describe('the record of collation versions', () => {
   const found = (libc: string | null, filenode: number): DatabaseCollations => {
     const indexes = [{ oid: 1, filenode, name: 'public.i' }];
     return {
@@ -72,7 +72,7 @@ describe('the record', () => {
       librariesChanged: false,
     };
   };
-  /** How many indexes are at risk after each of these checks. */
+  /** Returns how many indexes are at risk after each of these checks. */
   function counts(...checks: [libc: string | null, filenode: number, major?: number][]): number[] {
     let last: ReturnType<typeof assessCollations> | undefined;
     return checks.map(([libc, filenode, major = 13]) => {

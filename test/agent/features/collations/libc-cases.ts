@@ -17,7 +17,7 @@ const SHOP = [
   'create table parts (id int, a text) partition by range (id)',
   'create table part partition of parts for values from (0) to (9)',
   'create index on parts (a)',
-  // No collation of a library decides the order of these.
+  // The order of the following indexes does not depend on a library's collation.
   'create index by_code_point on t (b)',
   'create index pattern on t (a text_pattern_ops)',
   'create index hashed on t using hash (a)',
@@ -34,7 +34,7 @@ const IN_SHOP = ['"Plain; one"', 'comparison', 'document', 'elements', 'expressi
   (name) => `shop/public.${name}`,
 );
 
-/** A change of the C library under real servers of one major version. */
+/** Defines the tests that change the C library under real servers of one major version. */
 export function libcCases(major: number): void {
   let oldImage: Image, newImage: Image;
   let server: ChangingServer;
@@ -57,7 +57,7 @@ export function libcCases(major: number): void {
     expect(await server.check()).toMatchObject({ count: 0, failures: [] });
   }
 
-  test('it names the indexes at risk, first on a standby, until their owner has rebuilt them', async () => {
+  test('the check names the indexes at risk, first on a standby, until their owner has rebuilt them', async () => {
     await fill();
     const standby = server.createStandby();
     standby.run(newImage);

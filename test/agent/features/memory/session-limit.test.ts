@@ -82,7 +82,7 @@ describe.each([12, 16])('PostgreSQL %d in a container of 256 MiB', (major) => {
     server.stop();
   });
 
-  test('a greedy query fails alone, in an old session and in a new one', async () => {
+  test('only the query that needs too much memory fails, in an old session and in a new one', async () => {
     const other = await open();
     await other.query('begin; create table meanwhile ()');
     for (const client of [earlier, await open()]) {
@@ -92,7 +92,7 @@ describe.each([12, 16])('PostgreSQL %d in a container of 256 MiB', (major) => {
     await other.query('commit');
   });
 
-  test('a greedy parallel worker fails its query alone', async () => {
+  test('a parallel worker that needs too much memory fails only its own query', async () => {
     const client = await open();
     await client.query(`set ${major < 16 ? 'force_parallel_mode' : 'debug_parallel_query'} = on`);
     const failure = { code: '53200', where: expect.stringContaining('parallel worker') };
@@ -126,7 +126,7 @@ describe.each([12, 16])('PostgreSQL %d in a container of 256 MiB', (major) => {
   });
 });
 
-test("a kill is attributed to memory only by the kernel's count, and no client can report one", async () => {
+test("a kill is attributed to memory only by the kernel's counter, and a client cannot fake a kill", async () => {
   const folder = mkdtempSync(path.join(tmpdir(), 'howdah-kills-'));
   const file = path.join(folder, 'memory.events');
   const watch = new OomKillWatch([path.join(folder, 'absent'), file]);

@@ -22,7 +22,7 @@ test('scrapes share one read until it is stale', async () => {
   expect(reads).toHaveBeenCalledTimes(2);
 });
 
-test('a read that hangs holds up no scrape past the limit, and is not begun again until it ends', async () => {
+test('a read that hangs delays no scrape beyond the time limit, and is not started again until it ends', async () => {
   let end!: (families: MetricFamilies) => void;
   const { collector, reads } = createCollector(() => new Promise((resolve) => (end = resolve)));
   const first = collector.collect();
@@ -44,7 +44,7 @@ test('a failure is reported, and tried again after a second', async () => {
   expect(await collector.collect()).toEqual(FOUND);
 });
 
-test('a scrape has what the other sources gave, and names the one that failed', async () => {
+test('a scrape has the metrics of the other collectors, and names the collector that failed', async () => {
   const results = [
     { name: 'volume', families: FOUND },
     { name: 'activity', families: undefined },

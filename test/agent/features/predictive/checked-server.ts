@@ -10,7 +10,7 @@ import { ensurePostgreSQL } from '../../../../sandbox/tools/catalog';
 
 const NOBODY = 65534;
 
-/** A PostgreSQL with checksums, laid out as on a volume, that logs as an instance does. */
+/** A PostgreSQL server with data checksums. Its folders and its log format are those of an instance. */
 export class CheckedServer {
   readonly folder = mkdtempSync('/tmp/howdah-pages-');
   readonly dataDir = path.join(this.folder, 'pgdata');
@@ -34,12 +34,12 @@ export class CheckedServer {
     this.run('pg_ctl', '-l', 'log', '-w', 'start');
   }
 
-  /** Empties its buffers. */
+  /** Restarts the server, which empties its buffers. */
   restart(): void {
     this.run('pg_ctl', '-l', 'log', '-w', 'restart');
   }
 
-  /** Kills it, and starts it as a standby that keeps all that it replays in its buffers. */
+  /** Kills the server, and starts it as a standby that keeps every page that it replays in its buffers. */
   crashAndStandBy(meanwhile: () => void): void {
     this.run('pg_ctl', '-m', 'immediate', 'stop');
     meanwhile();
@@ -52,7 +52,7 @@ export class CheckedServer {
     rmSync(this.folder, { recursive: true });
   }
 
-  /** Runs the statements one after the other, and gives the first value of the last. */
+  /** Runs the statements one after the other, and returns the first value of the last statement. */
   async ask(...statements: string[]): Promise<any> {
     const session = this.newSession();
     try {

@@ -15,7 +15,7 @@ test.each<[string, string, string, string | undefined, DiskError | undefined]>([
     { kind: 'page', page: { file: 'base/5/16384', block: 20 } },
   ],
   ['XX001', 'ReadBuffer_common', 'invalid page in block 0 of relation base/5/t3_16384', undefined, undefined],
-])('the disk error in %s from %s: %s', (state_code, func_name, message, detail, sign) => {
+])('parses the disk error, if any, in SQLSTATE %s from %s: %s', (state_code, func_name, message, detail, sign) => {
   const record: ServerRecord = { error_severity: 'ERROR', state_code, func_name, message, detail };
   expect(parseDiskError(record)).toEqual(sign);
 });

@@ -43,9 +43,9 @@ describe('the time until a volume is full', () => {
     ['a volume that is full before WAL levels off', 60, (t) => 8.5 * GIB + 4 * MIB * t, (t) => segments(4 * MIB * t)],
     ['slow growth', 2 * DAY, (t) => GIB + (100 * MIB * t) / DAY, flat, 60],
     ['a batch each night', 7 * DAY, (t) => GIB + 100 * MIB * Math.floor(t / DAY), flat, 600],
-  ])('is within a tenth, with %s', (_, now, data, wal, step = 5) => {
+  ])('is right to within a tenth, with %s', (_, now, data, wal, step = 5) => {
     let full = now;
-    // A spike does not count as full.
+    // A spike of one sample does not count as a full volume.
     while ([full, full + step].some((t) => data(t) + wal(t) < CAPACITY)) full += step;
     expect(Math.abs(forecastAt(now, data, wal, step)!.seconds / (full - now) - 1)).toBeLessThan(0.1);
   });
@@ -56,17 +56,17 @@ describe('the time until a volume is full', () => {
     ['only WAL grows, within its bounds', 100, () => GIB, (t) => segments(8 * MIB * t)],
     ['one table was loaded', 60, (t) => (t < 30 ? GIB : 3 * GIB), flat],
     ['the load has ended', 300, (t) => steady(Math.min(t, 120)), flat],
-    ['it shrinks', 300, (t) => 5 * GIB - MIB * t, flat],
-    ['it grows by next to nothing', HOUR, (t) => GIB + 100 * t, flat],
+    ['the usage shrinks', 300, (t) => 5 * GIB - MIB * t, flat],
+    ['the usage grows by next to nothing', HOUR, (t) => GIB + 100 * t, flat],
   ])('is unknown when %s', (_, now, data, wal) => expect(forecastAt(now, data, wal)).toBeUndefined());
 
-  test('tells a load of a minute from one that has lasted', () => {
+  test('distinguishes a load of one minute from a load that has lasted', () => {
     const burst: Curve = (t) => GIB + 50_000 * t + 4 * MIB * Math.max(0, t - 7100);
     expect(forecastAt(7200, burst, flat)?.steadySeconds).toBe(60);
     expect(forecastAt(1800, steady, flat)?.steadySeconds).toBe(1800);
   });
 
-  test('a month of samples takes no more room than a week', () => {
+  test('a month of samples takes no more memory than a week of samples', () => {
     const history = new History<{ at: number }>();
     for (let at = 0; at < 30 * DAY; at += 60) history.add({ at });
     expect(history.windows.flat().length).toBeLessThanOrEqual(5 * 49);
@@ -83,13 +83,13 @@ describe('the time until wraparound', () => {
   }
   const left = (age: number): number => (2 ** 31 - 3e6 - age) / 1000;
 
-  test('goes by the rate at which IDs are used, across a freeze and across the end of 32 bits', () => {
+  test('is computed from the rate at which IDs are used, also across a freeze and across the 32-bit boundary', () => {
     expect(forecast(1000, (t) => 1e9 + 1000 * t)).toBeCloseTo(left(1e9 + 3e5));
     expect(forecast(1000, (t) => (t < 270 ? 2e8 : 5e7))).toBeCloseTo(left(5e7));
     expect(forecast(1000, () => 1e9, 2 ** 32 - 280_000)).toBeCloseTo(left(1e9));
   });
 
-  test('is unknown when idle, and beyond a year', () => {
+  test('is unknown when the server is idle, and when it is more than a year away', () => {
     expect([forecast(0, () => 1e9), forecast(50, () => 1000)]).toEqual([undefined, undefined]);
   });
 
@@ -97,12 +97,12 @@ describe('the time until wraparound', () => {
     [2.9e8, 2e8, false],
     [3.1e8, 2e8, true],
     [1.1e9, 2e9, true],
-  ])('at the age %d, with freezing from %d, overdue is %s', (age, freezeAge, overdue) =>
+  ])('at the age %d, with a freeze age of %d, whether freezing is overdue: %s', (age, freezeAge, overdue) =>
     expect(isFreezeOverdue(age, freezeAge)).toBe(overdue),
   );
 });
 
-describe('what a report says', () => {
+describe('the figures in a report', () => {
   const NOW = 1e12;
   const disk = (share: number, fullIn?: number, claimedBytes = CAPACITY): Figures => ({
     disk: {
@@ -119,23 +119,23 @@ describe('what a report says', () => {
   test.each<[string, Figures, Figures, number, boolean]>([
     ['an idle instance', {}, { ...disk(0.3), syncMs: 35 }, HOUR, false],
     ['a volume that is half full', {}, disk(0.5), HOUR, true],
-    ['and then a little less', disk(0.5), disk(0.49), HOUR, false],
+    ['a volume that falls just below half full', disk(0.5), disk(0.49), HOUR, false],
     ['a first forecast', {}, disk(0.1, HOUR), HOUR, true],
     ['a forecast that has moved a little', disk(0.1, HOUR), disk(0.11, 1.05 * HOUR), HOUR, false],
     ['a forecast that has moved much', disk(0.1, HOUR), disk(0.11, 0.5 * HOUR), 30, true],
-    ['but too soon', disk(0.1, HOUR), disk(0.2, 0.5 * HOUR), 29, false],
+    ['a forecast that has moved much, but too soon after the last', disk(0.1, HOUR), disk(0.2, 0.5 * HOUR), 29, false],
     ['a forecast that has ended', disk(0.1, HOUR), disk(0.1), 30, true],
     ['a volume that has grown', disk(0.9), disk(0.9, undefined, 2 * CAPACITY), 1, true],
     ['a volume that has become nearly full', disk(0.79), disk(0.8), 1, true],
-    ['and then a little less so', disk(0.8), disk(0.79), HOUR, false],
+    ['a volume that falls just below nearly full', disk(0.8), disk(0.79), HOUR, false],
     ['a rise that has lasted much longer', lasted(60), lasted(130), 30, true],
-    ['or a little', lasted(60), lasted(100), HOUR, false],
+    ['a rise that has lasted a little longer', lasted(60), lasted(100), HOUR, false],
     ['a restore that fits', {}, also(disk(0), { restoringBytes: GIB }), HOUR, false],
     ['a restore that does not fit', {}, also(disk(0), { restoringBytes: CAPACITY }), 1, true],
     ['a slow disk', {}, { syncMs: 200 }, HOUR, true],
-    ['that stays about as slow', { syncMs: 200 }, { syncMs: 320 }, HOUR, false],
-    ['and recovers', { syncMs: 200 }, { syncMs: 3 }, HOUR, true],
-  ])('%s', (_, figures, measured, secondsAgo, renewed) => {
+    ['a slow disk that stays about as slow', { syncMs: 200 }, { syncMs: 320 }, HOUR, false],
+    ['a slow disk that recovers', { syncMs: 200 }, { syncMs: 3 }, HOUR, true],
+  ])('whether they are published again for %s', (_, figures, measured, secondsAgo, renewed) => {
     const last = { figures, at: NOW - secondsAgo * 1000 };
     expect(chooseFiguresToPublish(last, measured, NOW) !== last).toBe(renewed);
   });

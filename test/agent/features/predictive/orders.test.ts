@@ -15,8 +15,8 @@ test.each<[string, object, InstanceStatus, string | undefined]>([
   ['a standby that is copying', rebuild, { ...damaged, state: 'Copying' }, undefined],
   ['a standby that is paused', rebuild, { ...damaged, paused: true }, undefined],
   ['the primary', move, primary, 'switchover'],
-  ['its successor', move, { ...primary, term: 3 }, undefined],
-  ['its standby', move, standby, undefined],
+  ['the primary of a later term', move, { ...primary, term: 3 }, undefined],
+  ['a standby, when the primary is to move', move, standby, undefined],
   ['a primary that is paused', move, { ...primary, paused: true }, undefined],
 ])('the command for %s', (_, orders, me, kind) =>
   expect(findOrderedCommand({ scrubSchedule: '', ...orders }, me)?.kind).toBe(kind),

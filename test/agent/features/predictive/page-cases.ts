@@ -44,15 +44,16 @@ export function describePages(major: number): void {
       server.stop();
     });
 
-    test('a scrub finds each kind of damage and nothing else, and what it found outlasts a restart', async () => {
+    test('a scrub finds each kind of damage and nothing else, and its findings survive a restart', async () => {
       const file = await table('cold');
       const intact = pageOf(file, 7);
       damagePage(dataDir, file, 1);
-      // A header that claims a later LSN, one that claims to be new, and a page in the wrong place.
+      // These are a header with a later LSN, a header that marks the page as new, and a page in the wrong place.
       damagePage(dataDir, file, 2, 0, Buffer.alloc(8, 0xff));
       damagePage(dataDir, file, 3, 0, Buffer.alloc(512));
       damagePage(dataDir, file, 260, 0, pageOf(file, 4));
-      // These are no damage: a new page, the first half of the next, and a page that is read half-way through a write.
+      // These do not count as damage: a new page, the first half of the page after it, and a page that is read half-way
+      // through a write.
       appendFileSync(path.join(dataDir, file), Buffer.concat([Buffer.alloc(PAGE_BYTES), intact.subarray(0, 4096)]));
       damagePage(dataDir, file, 7, 4096, pageOf(file, 8).subarray(4096));
       const check: PageChecker['check'] = async (...args) => {
@@ -79,7 +80,7 @@ export function describePages(major: number): void {
       expect(context.evidence.report.damage).toBeUndefined();
     }, 300_000);
 
-    test("a page in a table's second file is checked under its number in the table", async () => {
+    test("a page in a table's second file is checked under its block number within the table", async () => {
       const file = await table('large');
       truncateSync(path.join(dataDir, file), 2 ** 30);
       session.close();
@@ -109,7 +110,7 @@ export function describePages(major: number): void {
       expect(context.evidence.report.ioErrors?.message).toContain('block 0');
       await context.evidence.dropStale(Date.now() + 3601_000);
       expect(context.evidence.report).toMatchObject({ ioErrors: undefined, damage: expect.anything() });
-      // As after a rebuild.
+      // A rebuild gives this file a new modification time.
       utimesSync(path.join(dataDir, 'PG_VERSION'), 1, 1);
       await context.evidence.dropStale();
       expect(found()).toEqual([]);
@@ -127,7 +128,7 @@ export function describePages(major: number): void {
       expect(raised.map(parseDiskError)).toEqual([undefined, undefined]);
     });
 
-    test('IDs are counted without using one, and the bounds of WAL are those in force', async () => {
+    test('transaction IDs are counted without using one up, and the bounds of WAL come from the settings in force', async () => {
       const before = await measureServer(server.newSession(), signal);
       expect(before).toMatchObject({ walPlateauBytes: 96 * 2 ** 20, checksums: true, transaction: { freezeAge: 2e8 } });
       const used = Number(await server.ask('select txid_current()'));
@@ -138,7 +139,7 @@ export function describePages(major: number): void {
       expect(after.multixact.next).toBe(before.multixact.next + 1);
     });
 
-    test("a folder on a larger disk is measured by its files, and has the PVC's size", async () => {
+    test("a folder on a larger disk is measured by its files, and its capacity is the PVC's size", async () => {
       const measure = (storageBytes: number) => {
         const volume = buildDataVolume(dataDir, () => ({ storageBytes }));
         return measureDisk({ volumes: new VolumeList([volume]), segmentBytes: 2 ** 24 }, volume);
@@ -170,7 +171,7 @@ export function describePages(major: number): void {
       expect(await checker.check({ file: 'global/1262', block: 0 }, 1, signal)).toEqual({ pages: 1, failing: [] });
     });
 
-    test('a torn page that replay has repaired in the buffers is no damage, and an older one is', async () => {
+    test('a torn page that replay has repaired in the buffers is not reported, but older damage is', async () => {
       const file = await table('torn');
       const written: Buffer = await server.ask(
         'set synchronous_commit = on',

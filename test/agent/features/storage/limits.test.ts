@@ -18,14 +18,14 @@ import { NEARLY_FULL_RATIO } from '../../../../lib/api/wire/predictive';
 const MIB = 2 ** 20;
 const GIB = 1024;
 
-/** A volume with a file system of its own. All sizes are in MiB. */
+/** Describes a volume that has its own file system. All sizes are in MiB. */
 function volume(size: number, available: number, reserve = 0): VolumeSpace {
   const sizes = { totalBytes: size * MIB, claimedBytes: size * MIB, segmentBytes: 16 * MIB };
   const usedBytes = (size - available) * MIB;
   return { ...sizes, usedBytes, availableBytes: available * MIB, reserveBytes: reserve * MIB, claimIsLimit: false };
 }
 
-/** A folder with a PVC of 1 GiB, on a disk of 500 GiB. */
+/** Describes a folder with a PVC of 1 GiB, on a disk of 500 GiB. All sizes are in MiB. */
 function folder(used: number, available: number, claimIsLimit: boolean, reserve = 0): VolumeSpace {
   return { ...volume(500 * GIB, available, reserve), claimedBytes: GIB * MIB, usedBytes: used * MIB, claimIsLimit };
 }
@@ -33,7 +33,7 @@ function folder(used: number, available: number, claimIsLimit: boolean, reserve 
 test.each<[string, VolumeSpace, boolean, boolean]>([
   ['a volume that is half full', volume(GIB, 512, 48), false, false],
   ['a volume with a twentieth left', volume(GIB, 50, 48), true, true],
-  ['a volume that has little more than that', volume(GIB, 60, 48), false, true],
+  ['a volume with little more than a twentieth left', volume(GIB, 60, 48), false, true],
   ['a volume whose only room is its released reserve', volume(GIB, 90, 0), true, true],
   ['a volume of 4 TiB with 5 GiB left', volume(4096 * GIB, 5 * GIB, 256), false, false],
   ["a folder near its PVC's size", folder(1000, 100 * GIB, true), true, true],
@@ -41,11 +41,11 @@ test.each<[string, VolumeSpace, boolean, boolean]>([
   ["a folder within its PVC's size on a disk that is full", folder(500, 30, true, 48), true, true],
   ['a folder that has not been counted yet', { ...folder(0, 100 * GIB, true), usedBytes: undefined }, false, false],
   ['a small database with a huge PVC', { ...folder(100, GIB, true, 256), claimedBytes: 2 ** 40 }, false, false],
-])('whether writes are refused, and whether they stay so, on %s', (_, space, begins, stays) => {
+])('whether writes begin to be refused, and whether they stay refused, on %s', (_, space, begins, stays) => {
   expect([isShortOfSpace(space, false), isShortOfSpace(space, true)]).toEqual([begins, stays]);
 });
 
-test('writes go on while temporary files are to blame, unless the file system is about to fill', () => {
+test('writes go on while temporary files cause the shortage, unless the file system is about to fill', () => {
   const cases = [
     [50, 100],
     [50, 10],
@@ -56,7 +56,7 @@ test('writes go on while temporary files are to blame, unless the file system is
 });
 
 test.each([64, 256, 400, GIB, 10 * GIB, 4096 * GIB])(
-  'a volume of %d MiB is nearly full before it refuses writes',
+  'a volume of %d MiB is reported as nearly full before it refuses writes',
   (size) => {
     const reserve = getFullReserveBytes(volume(size, 0)) / MIB;
     expect(isShortOfSpace(volume(size, size * (1 - NEARLY_FULL_RATIO), reserve), false)).toBe(false);
@@ -74,11 +74,11 @@ test.each<[string, VolumeSpace, Parameters<typeof chooseReserveBytes>[1], number
   ['is made at once on a small volume', volume(GIB, 900), 'standby', 48],
   ['is kept from the clients of a primary', volume(GIB, 2, 48), 'primary', 48],
   ["gives way to the agent's own files", volume(GIB, 0, 48), 'primary', 47],
-  ['keeps enough for a start even so', volume(GIB, 0, 20), 'primary', 20],
+  ['keeps enough for a start even on a full volume', volume(GIB, 0, 20), 'primary', 20],
   ['is released once the server has stopped', volume(GIB, 2, 48), 'stopped', 0],
   ['is kept through an ordinary restart', volume(GIB, 500, 48), 'stopped', 48],
   ['is not taken back before the promotion is done', volume(GIB, 48), 'stopped', 0],
-  ['is taken back after it, but for one segment', volume(GIB, 48), 'primary', 28],
+  ['is taken back after the promotion, except for one segment', volume(GIB, 48), 'primary', 28],
   ['is released by a standby that runs', volume(GIB, 2, 48), 'standby', 0],
   ['is left to a standby until there is room', volume(GIB, 48), 'standby', 0],
 ])('the reserve %s', (_, space, server, mebibytes) => {
@@ -93,7 +93,7 @@ test('a volume is measured more often as it nears the threshold', () => {
   expect(intervals).toEqual([2000, 400, 100]);
 });
 
-test('the reserve takes up real blocks, grows in steps, and gives them back', async () => {
+test('the reserve file takes up real blocks, grows in steps, and frees its blocks when it shrinks', async () => {
   const directory = mkdtempSync(path.join(tmpdir(), 'howdah-reserve-'));
   const file = path.join(directory, 'reserve');
   const reserve = new ReserveFile(file);

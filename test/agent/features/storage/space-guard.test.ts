@@ -1,5 +1,5 @@
-// The steps of a restart on a full volume. No file system can be filled here, so its free space is a figure that
-// follows the real reserve file. The tests on a real node fill one.
+// Tests the steps of a restart on a full volume. A unit test cannot fill a file system, so the free space is computed
+// from the size of the real reserve file. The tests on a real node do fill a file system.
 import { mkdirSync, mkdtempSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import fsPromises from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -56,12 +56,12 @@ async function haltedWith(mebibytes: number) {
   return [guard.shortage, refusing, reserveMib()];
 }
 
-test('a server that stops with room keeps its reserve, and one on a full volume starts read-only without it', async () => {
+test('a server that stops with room keeps its reserve, and a server on a full volume releases it and starts read-only', async () => {
   expect(await haltedWith(100)).toEqual([undefined, false, 48]);
   expect(await haltedWith(252)).toEqual(['WritesRefused', true, 0]);
 });
 
-test('a volume that is full even without its reserve says so until it has room', async () => {
+test('a volume that is full even without its reserve is reported as Full until it has room', async () => {
   expect(await haltedWith(252)).toEqual(['WritesRefused', true, 0]);
   expect(await haltedWith(295)).toEqual(['Full', true, 0]);
   expect(await haltedWith(100)).toEqual([undefined, false, 0]);
@@ -83,7 +83,7 @@ test('a promotion that has run out of space is tried again only with more room t
   expect(await haltedWith(200)).toEqual(['WritesRefused', true, 0]);
 });
 
-test('a file system that reports no free inode is full only if no file can be made', async () => {
+test('a file system that reports no free inode is full only if no file can be created', async () => {
   inodes = 5000;
   expect(await haltedWith(100)).toEqual([undefined, false, 48]);
   jest.spyOn(fsPromises, 'writeFile').mockRejectedValue(Object.assign(new Error('No inode'), { code: 'ENOSPC' }));

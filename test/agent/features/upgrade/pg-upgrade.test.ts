@@ -15,7 +15,7 @@ test.each([
   [17, false, []],
   [18, true, ['--data-checksums']],
   [18, false, ['--no-data-checksums']],
-])('a new directory of %d for data with checksums %s gets %j, and the old locale', (major, checksums, expected) => {
+])('initdb of PostgreSQL %d, for data with checksums %s, gets %j and the old locale', (major, checksums, expected) => {
   const args = buildInitdbArguments({
     next: { major, bin: '', dataDir: '/new' },
     properties: { ...properties, checksums },
@@ -53,7 +53,7 @@ test.each([
   ['its server', 'pg_restore: error: FATAL:  terminating connection due to unexpected postmaster exit', /postmaster/],
   ['a backend', 'pg_dump: error: query failed: server closed the connection unexpectedly', /closed the connection/],
   ['pg_dump', 'Killed', /has ended early/],
-])('a kill of %s is no refusal, and is explained', async (_, log, message) => {
+])('a kill of %s does not count as a refusal, and is explained', async (_, log, message) => {
   const output = '*failure*\n\nConsult the last few lines of "dump.log" for\nthe probable cause of the failure.\n';
   expect(await explainFailure(output, () => Promise.resolve(log))).toEqual({
     message: expect.stringMatching(message),

@@ -50,7 +50,7 @@ test('an extension is updated if it is trusted, or if its schema is closed to ot
   expect(await outdated()).toEqual(['pageinspect']);
 });
 
-test("none is updated under an ordinary role's event trigger, whatever role the database sets", async () => {
+test("no extension is updated under an ordinary role's event trigger, whatever role the database sets", async () => {
   await server.ask(
     app,
     'app',

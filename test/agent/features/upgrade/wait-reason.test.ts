@@ -12,7 +12,7 @@ test.each<[Partial<Settings>, string[], string | undefined, string | undefined]>
   [{ paused: true }, [B, C], undefined, 'paused'],
   [{}, [B], undefined, 'db-2 to stream'],
   [{ instances: 4 }, [B, C], undefined, 'to join'],
-])('with %j, the standbys %j and the window %s, it waits for: %s', (changes, streaming, window, wait) => {
+])('with %j, the standbys %j and the window %s, the upgrade waits for: %s', (changes, streaming, window, wait) => {
   const senders = streaming.map((id) => ({
     name: formatSenderName(id, serving.term),
     streaming: true,

@@ -1,4 +1,4 @@
-// Parameters that a spec may set, and that would keep the agent from seeing or reaching its server.
+// Tests parameters that a spec may set, and that would keep the agent from seeing or reaching its server.
 import { parametersSchema } from '../../../../lib/api/v1/cluster/parameters';
 import { AgentInstance, QUICKLY } from '../../../support/agent-instance';
 import { eventually } from '../../../support/eventually';
@@ -44,13 +44,13 @@ test("clients' sessions are tracked and counted", async () => {
   await client.end();
 });
 
-test("the server's warnings reach the log, whatever the spec's level and the agent's", async () => {
+test("the server's warnings reach the log, whatever log level the spec and the agent have", async () => {
   await primary.call('setLogLevel', 'error');
   await primary.ask("do $$ begin raise warning 'heard'; end $$");
   await eventually(() => expect(primary.lines).toContainEqual(expect.objectContaining({ msg: 'heard' })), QUICKLY);
 });
 
-test('a standby is promoted although readers that nothing tracks hold up its replay', async () => {
+test('a standby is promoted although readers with track_activities off block its replay', async () => {
   const standby = new AgentInstance(16, 'db-1');
   try {
     await primary.ask('create database untracked');

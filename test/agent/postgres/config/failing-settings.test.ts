@@ -1,4 +1,4 @@
-// Settings that PostgreSQL accepts, and that fail only in recovery or at a promotion.
+// Tests settings that PostgreSQL accepts, and that fail only in recovery or at a promotion.
 import { AgentInstance, QUICKLY } from '../../../support/agent-instance';
 import { eventually } from '../../../support/eventually';
 import { findFreePort } from '../../../support/free-port';
@@ -45,7 +45,7 @@ test('max_prepared_transactions is lowered only once the prepared transactions f
   expect(await primary.ask('select count(*)::int from paid')).toBe(0);
 });
 
-test('a setting that fails at the promotion is refused at once, and the earlier ones bring the server back', async () => {
+test('a setting that fails at the promotion is refused at once, and the server starts again with the earlier settings', async () => {
   await primary.ask(
     "begin; select count(pg_advisory_xact_lock(n)) from generate_series(1, 9000) n; prepare transaction 'x'",
   );

@@ -1,4 +1,4 @@
-// Which changes a real server needs a restart for, under the file that the agent writes.
+// Tests which changes of the agent's configuration file make a real server need a restart.
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import path from 'node:path';
@@ -74,7 +74,7 @@ afterAll(() => {
   rmSync(folder, { recursive: true });
 });
 
-test('a value that the server replaces at its start waits for no restart, until it changes', async () => {
+test('a value that the server replaces at its start causes no pending restart until the spec changes it', async () => {
   const parameters = {
     transaction_buffers: 0,
     commit_timestamp_buffers: 0,
@@ -92,7 +92,7 @@ test('a value that the server replaces at its start waits for no restart, until 
   expect(await pendingAfter({ parameters })).toEqual([]);
 });
 
-test('pg_stat_statements is loaded by the restart that declaring it asks for', async () => {
+test('declaring pg_stat_statements causes a pending restart, which loads it', async () => {
   const spec = { databases: [{ name: 'app', extensions: ['pg_trgm', 'pg_stat_statements'] }] };
   await restart({});
   await session.query('create extension pg_stat_statements schema public', signal);

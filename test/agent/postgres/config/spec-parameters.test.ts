@@ -27,7 +27,7 @@ test.each<[string, ('standby' | 'candidate' | 'up')[], object]>([
   ['a candidate fails once', ['candidate', 'up'], EARLIER],
   ['the earlier set fails too', ['candidate', 'candidate', 'candidate', 'up'], LATEST],
   ['the latest set has worked before', ['up', 'candidate'], LATEST],
-])('the set in force when %s', async (_, starts, expected) => {
+])('which set of parameters is in force when %s', async (_, starts, expected) => {
   const volume = await Volume.open(folder, path.join(folder, 'pgdata'));
   await volume.saveParameters({ started: EARLIER, reloaded: EARLIER });
   const spec = new SpecParameters(volume, folder);

@@ -8,7 +8,7 @@ function read(chunks: string[]): string[][] {
   return rows;
 }
 
-test('any text comes back as the field that it was, however the stream is split', () => {
+test('any text is read back as the same field, however the stream is split', () => {
   const field = fc.string({ unit: fc.constantFrom('"', ',', '\n', '\r', 'a', '\\') });
   const table = fc.array(fc.array(field, { minLength: 1 }));
   fc.assert(
@@ -20,7 +20,7 @@ test('any text comes back as the field that it was, however the stream is split'
   );
 });
 
-test('a huge field is cut off, and the fields after it keep their places', () => {
+test('a huge field is truncated, and the fields after it stay in their columns', () => {
   expect(read(['1,,"', 'x'.repeat(MAX_FIELD_LENGTH), '""\n,",3\n4\n'])).toEqual([
     ['1', '', 'x'.repeat(MAX_FIELD_LENGTH) + TRUNCATION_MARK, '3'],
     ['4'],

@@ -22,9 +22,9 @@ test.each([
   [`select password from accounts where id = $1`, `select password from accounts where id = $1`],
   [`/* password */ drop table orders`, `/* [redacted] */ drop table orders`],
   [`insert into notes values ('it''s kept') -- too`, `insert into notes values ('it''s kept') -- too`],
-])('%s', (sql, expected) => expect(statement(sql)).toBe(expected));
+])('redacts the statement %s', (sql, expected) => expect(statement(sql)).toBe(expected));
 
-test('an error keeps the names that it gives, and loses the values', () => {
+test('an error keeps the names of objects, and loses the values', () => {
   const record = redactRecord({
     error_severity: 'ERROR',
     message: 'duplicate key value violates unique constraint "accounts_pkey"',
@@ -35,7 +35,7 @@ test('an error keeps the names that it gives, and loses the values', () => {
   expect(record.detail).toBe('Key (password)=([redacted]) already exists.');
 });
 
-test("a row that COPY refuses is masked, and the server's complaint of a setting is not", () => {
+test("a row that COPY refuses is masked, but the server's error about a setting is not", () => {
   const error = { error_severity: 'ERROR', state_code: '22023', message: 'invalid value for parameter "a": "b"' };
   expect(redactRecord(error).message).toBe(error.message);
   const context = 'COPY tokens, line 2, column id: "hunter2"';
@@ -50,4 +50,4 @@ test.each([
   ['cannot reach postgresql://b:hun/ter2@h/d now', 'cannot reach postgresql://b:[redacted] now'],
   ['bad: host=h password = hunter2', 'bad: host=h password =[redacted]'],
   ['password authentication failed for user "bob"', 'password authentication failed for user "bob"'],
-])('text: %s', (text, expected) => expect(redactText(text)).toBe(expected));
+])('redacts the text %s', (text, expected) => expect(redactText(text)).toBe(expected));

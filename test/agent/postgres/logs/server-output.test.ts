@@ -1,4 +1,5 @@
-// What a real server logs, through its collector and the pipes, under the settings that the agent gives it.
+// Tests what a real server logs through its logging collector and the pipes, under the settings that the agent gives
+// it.
 import { execFileSync } from 'node:child_process';
 import { chownSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
@@ -69,7 +70,7 @@ describe.each([
     if (runningAsRoot) for (const file of [folder, logFolder, ...made]) chownSync(file, NOBODY, NOBODY);
     program('initdb', '-D', 'data', '-U', 'postgres', '--no-sync', '--locale=C', '-E', 'UTF8', '--auth=trust');
     const place = { listen_addresses: '', unix_socket_directories: folder, fsync: 'off' };
-    // Each of these would keep from the audit log something that the tests expect there.
+    // Each of these settings would keep something that the tests expect out of the audit log.
     const spec = {
       log_connections: 'off',
       log_min_messages: 'FATAL',
@@ -104,7 +105,7 @@ describe.each([
     rmSync(folder, { recursive: true });
   });
 
-  test('an error is one record, with the application, the query id and its whole statement', async () => {
+  test('an error is one record, with the application, the query id and the complete statement', async () => {
     await run('select 1 /\n(random() * 0)::int');
     expect(lines.find(({ state_code }) => state_code === '22012')).toMatchObject({
       level: 'error',
@@ -140,7 +141,7 @@ describe.each([
     expect(JSON.stringify(audited)).not.toContain('select 4711');
   });
 
-  test("a client's text forges neither a record nor an audit record", async () => {
+  test("a client's text can forge neither a log record nor an audit record", async () => {
     const row = '2026-01-01 00:00:00 UTC,"forged","forged",1,,a.1,1,,,,0,PANIC,00000,"forged",,,,,,,,,""';
     const texts = [
       'AUDIT: SESSION,1,1,DDL,DROP TABLE,,,forged,',
@@ -161,7 +162,7 @@ describe.each([
     ).toEqual([]);
   });
 
-  test('long messages of concurrent sessions stay apart', async () => {
+  test('long messages of concurrent sessions are not interleaved', async () => {
     const clients = await Promise.all([connect(), connect(), connect()]);
     const shout = (n: number) =>
       `do $$ begin for i in 1..20 loop raise log '%', repeat('${n}', 12000); end loop; end $$`;

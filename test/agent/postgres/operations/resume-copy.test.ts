@@ -24,7 +24,10 @@ class Server extends SocketServer {
     this.launch();
   }
 
-  /** As a primary does for a new term: it stops at once, comes up as a standby, and is promoted to a new timeline. */
+  /**
+   * Does what a primary does for a new term: the server stops at once, starts as a standby, and is promoted to a new
+   * timeline.
+   */
   beginNewTerm(): void {
     this.session.close();
     this.program('pg_ctl', ['-m', 'immediate', 'stop']);
@@ -33,13 +36,13 @@ class Server extends SocketServer {
     this.program('pg_ctl', ['-w', 'promote']);
   }
 
-  /** Leaves only the folder in which a copy is to be made. */
+  /** Creates the server's folder without a data directory, so that a copy can be made there. */
   async prepareForCopy(): Promise<void> {
     this.create(await ensurePostgreSQL(String(this.major)), {});
     rmSync(this.data, { recursive: true });
   }
 
-  /** Recovers whatever was copied into its data directory. */
+  /** Starts the server, which recovers whatever was copied into its data directory. */
   startOnCopy(): void {
     if (runningAsRoot) execFileSync('chown', ['-R', `--reference=${path.dirname(this.data)}`, this.data]);
     writeFileSync(path.join(this.data, 'postgresql.auto.conf'), `unix_socket_directories='${this.address().host}'\n`);
@@ -63,7 +66,7 @@ function measureFolder(folder: string): number {
   return entries.reduce((sum, entry) => sum + statSync(path.join(folder, entry)).size, 0);
 }
 
-// The functions that start and stop a backup were renamed in 15.
+// PostgreSQL 15 renamed the functions that start and stop a backup, so a version on each side is tested.
 describe.each([14, 16])('on PostgreSQL %i', (major) => {
   let leader: Server;
   let copy: Server;
@@ -76,7 +79,7 @@ describe.each([14, 16])('on PostgreSQL %i', (major) => {
   });
   afterEach(() => leader.stop());
 
-  test('a copy that a new term has interrupted is finished under writes, and fetches only what it lacks', async () => {
+  test('a copy that a new term has interrupted is finished while writes go on, and fetches only what it lacks', async () => {
     await leader.sql(
       'create table public.kept as select i, repeat(md5(i::text), 30) as v from generate_series(1, 30000) i',
       'create table public.dropped as select 1',
@@ -115,7 +118,7 @@ describe.each([14, 16])('on PostgreSQL %i', (major) => {
     copy.startOnCopy();
     try {
       expect(await copy.sql(CONTENTS)).toEqual(await leader.sql(CONTENTS));
-      // The rows that were written meanwhile are there up to the backup's end, with no gap.
+      // The copy has the rows that were written during the copying, up to the end of the backup and with no gap.
       const gapless = 'select count(*) = max(i) as gapless, max(i) > 9 as grown from public.shortened';
       expect(await copy.sql(gapless)).toEqual([{ gapless: true, grown: true }]);
     } finally {

@@ -10,7 +10,7 @@ const NOBODY = 65534;
 const PROGRAM = `require('./agent/postgres/server/programs').runInitdb(
   process.argv[2], ['-D', process.argv[3], '--no-sync', '--locale=C'], new AbortController().signal)`;
 
-// initdb refuses root, so the function runs in a process of its own.
+// initdb refuses to run as root, so `runInitdb` is called in a separate process.
 test.each(['14', '16'])(
   'initdb of PostgreSQL %s works with huge pages off',
   async (version) => {

@@ -55,7 +55,7 @@ test('a copy keeps the logins that only its source declared, until its own spec 
   for (const old of [reports, reportsAlt]) await expect(logsIn(old)).rejects.toMatchObject(REFUSED);
 });
 
-test('a role that the copy has removed is closed, though another member becomes its primary just then', async () => {
+test("a role that the copy's spec has removed is closed, even if another member becomes the primary at that moment", async () => {
   const app = login('promoted', 'app');
   const leaver = login('promoted', 'leaver');
   await becomeCopy('promoted', app);

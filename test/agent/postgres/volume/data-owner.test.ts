@@ -3,11 +3,14 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { takeOverDataDirectory } from '../../../../agent/postgres/volume/volume';
 
-// A directory of another user, with a running database on it, is in test/long/stock-image.test.ts.
+// test/long/stock-image.test.ts tests a running database on a directory that belongs to another user.
 test.each([
-  ['is left alone when it is ours', ['pgdata/PG_VERSION', 'pgdata/base/1']],
-  ['is put together after an interruption half-way', ['pgdata/PG_VERSION', 'pgdata.former-owner/base/1']],
-  ['is put together after an interruption at once', ['pgdata.former-owner/PG_VERSION', 'pgdata.former-owner/base/1']],
+  ["is left alone when the agent's user owns it", ['pgdata/PG_VERSION', 'pgdata/base/1']],
+  ['is completed after a takeover that was interrupted half-way', ['pgdata/PG_VERSION', 'pgdata.former-owner/base/1']],
+  [
+    'is completed after a takeover that was interrupted at its start',
+    ['pgdata.former-owner/PG_VERSION', 'pgdata.former-owner/base/1'],
+  ],
 ])('the data directory %s', async (_, files) => {
   const volume = mkdtempSync(path.join(tmpdir(), 'howdah-owner-'));
   try {

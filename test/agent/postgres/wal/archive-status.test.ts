@@ -6,7 +6,7 @@ import { listReadyFiles, markFilesDone, restorePartialSegments } from '../../../
 const OLD = '000000020000000000000006';
 const NEW = '000000030000000000000006';
 
-test('the segment that a promotion renamed gets its name back, and only released files stop waiting', async () => {
+test('a segment that a promotion renamed gets its name back, and only the files that are marked done stop being ready', async () => {
   const walDir = mkdtempSync(path.join(tmpdir(), 'wal-'));
   try {
     mkdirSync(path.join(walDir, 'archive_status'));

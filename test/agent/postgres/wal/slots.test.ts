@@ -23,17 +23,21 @@ const [drop, create] = [
 test.each<[string, Partial<SlotView>, object[]]>([
   ['a new peer gets a slot', {}, [create]],
   ['a slot within the limit stays', { slots: [slot()] }, []],
-  ['the slot of a peer that has left goes', { slots: [slot()], peers: new Map() }, [drop]],
-  ['a slot past the limit starts again', { slots: [slot({ restart: 100 })] }, [drop, create]],
+  ['the slot of a peer that has left is dropped', { slots: [slot()], peers: new Map() }, [drop]],
+  ['a slot past the limit is created again', { slots: [slot({ restart: 100 })] }, [drop, create]],
   [
-    'so does one whose standby is connected but does not keep up',
+    'a slot past the limit is created again even if its standby is connected',
     { slots: [slot({ restart: 100, active: true })] },
     [drop, create],
   ],
-  ['but not if a new one would keep as much', { slots: [slot({ restart: 100 })], redo: 100 }, []],
-  ['a slot that PostgreSQL gave up starts again', { slots: [slot({ restart: null })] }, [drop, create]],
   [
-    'a standby follows its peer, up to its own restartpoint',
+    'a slot past the limit stays if a new slot would keep as much WAL',
+    { slots: [slot({ restart: 100 })], redo: 100 },
+    [],
+  ],
+  ['a slot that PostgreSQL has invalidated is created again', { slots: [slot({ restart: null })] }, [drop, create]],
+  [
+    "a standby advances its peer's slot, up to its own restartpoint",
     { slots: [slot()], standby: true },
     [{ kind: 'advance', name: 'peer', to: 950 }],
   ],
@@ -42,7 +46,7 @@ test.each<[string, Partial<SlotView>, object[]]>([
     { slots: [slot()], standby: true, peers: new Map([['peer', undefined]]) },
     [],
   ],
-  ['a former primary lets go of an xmin', { slots: [slot({ holdsXmin: true })], standby: true }, [drop, create]],
+  ["a former primary releases a slot's xmin", { slots: [slot({ holdsXmin: true })], standby: true }, [drop, create]],
 ])('%s', (_, changes, steps) => {
   expect(planSlotSteps({ ...view, ...changes })).toEqual(steps);
 });

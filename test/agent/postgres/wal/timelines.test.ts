@@ -13,7 +13,7 @@ const read = (name: string) => readFileSync(path.join(walDir, name), 'utf8');
 
 beforeEach(() => {
   walDir = mkdtempSync(path.join(tmpdir(), 'howdah-timelines-'));
-  // As pg_basebackup leaves it: the history of the current timeline alone.
+  // pg_basebackup leaves only the history file of the current timeline.
   writeFileSync(path.join(walDir, '00000005.history'), '1\t0/1000A0\treason\n\n2\t1/20\treason\n\n4\t1/3000\treason\n');
 });
 afterEach(() => rmSync(walDir, { recursive: true }));
@@ -25,7 +25,7 @@ const HISTORY = [
   { timeline: 5, fork: 2 ** 32 + 0x3000 },
 ];
 
-test('before a promotion, ancestors get their true history and other numbers a placeholder', async () => {
+test('before a promotion, ancestor timelines get their real history files, and the other numbers get placeholders', async () => {
   await fillHistoryFilesBelow(walDir, 8);
   expect(await listKnownTimelines(walDir)).toEqual([2, 3, 4, 5, 6, 7]);
   expect(read('00000004.history')).toMatch(/^1\t0\/1000A0\t.*\n2\t1\/20\t.*\n$/);
@@ -33,7 +33,7 @@ test('before a promotion, ancestors get their true history and other numbers a p
   expect(await readNewestHistory(walDir)).toEqual(HISTORY);
 });
 
-test('forgetting timelines goes back to an ancestor', async () => {
+test('removing the later history files goes back to an ancestor timeline', async () => {
   await fillHistoryFilesBelow(walDir, 6);
   await removeHistoryFilesAbove(walDir, 2);
   expect(await readNewestHistory(walDir)).toEqual(HISTORY.slice(0, 2));

@@ -1,6 +1,6 @@
 import { AuthFile } from '../../../../agent/programs/pooler/auth-file';
 
-test('quotes stay text, and a password that PgBouncer cannot read costs only its own login', () => {
+test('quotes are escaped, and a password that PgBouncer cannot read affects only its own login', () => {
   const logins = [
     { name: 'long', password: 'é'.repeat(500) },
     { name: 'o"brien', password: 'a"\n"root" "x' },
@@ -8,7 +8,7 @@ test('quotes stay text, and a password that PgBouncer cannot read costs only its
   expect(new AuthFile().update(logins).text).toBe('"o""brien" "a""\n""root"" ""x"\n');
 });
 
-test('a login that is removed stays in the file with an unknown password, until it is put back', () => {
+test('a login that is removed stays in the file with an unknown password, until it is declared again', () => {
   const file = new AuthFile();
   const logins = [{ name: 'reports', password: 'old' }];
   file.update(logins);

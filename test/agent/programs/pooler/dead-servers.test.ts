@@ -6,8 +6,8 @@ import { findFreePort } from '../../../support/free-port';
 
 const host = '127.0.0.1';
 
-// A server that is silent needs a cut link, and is in test/long/pooler-clients.test.ts.
-test('a server that accepts or refuses a connection is not dead, and is asked once for all its connections', async () => {
+// A server that does not answer at all needs a cut network link, so test/long/pooler-clients.test.ts tests that case.
+test('a server that accepts or refuses a connection is not dead, and is probed once for all its connections', async () => {
   let accepted = 0;
   const server = createServer((socket) => socket.on('close', () => accepted++).resume());
   await once(server.listen(0, host), 'listening');

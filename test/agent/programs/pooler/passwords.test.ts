@@ -18,7 +18,7 @@ beforeAll(() => pooler.start(logins), 300_000);
 afterAll(() => pooler.end());
 
 describe.each(['direct', 'pooled'] as const)('on a %s connection', (route) => {
-  test.each(logins)('the password of $name is the text itself, and no hash', async ({ name, password }) => {
+  test.each(logins)('the password of $name is taken as plain text, and not as a hash', async ({ name, password }) => {
     await expect(pooler.logIn(route, name, HASHED)).rejects.toThrow(/authentication failed/);
     expect(await pooler.logIn(route, name, password)).toBe(name);
   });

@@ -17,7 +17,10 @@ import { SocketServer } from '../../../support/socket-server';
 
 const NOBODY = 65534;
 
-/** A PostgreSQL, and the toolkit's PgBouncer in front of it with the agent's files, on a loopback address of their own. */
+/**
+ * A PostgreSQL server with the toolkit's PgBouncer in front of it, configured by the agent's files. Both listen on a
+ * loopback address that is picked at random.
+ */
 export class ScratchPooler extends SocketServer {
   private readonly host = `127.255.${randomInt(256)}.${randomInt(1, 255)}`;
   private bouncer: ChildProcess | undefined;
@@ -62,7 +65,7 @@ export class ScratchPooler extends SocketServer {
     this.stop();
   }
 
-  /** Logs in, and says as whom. */
+  /** Logs in, and returns the name of the current user. */
   async logIn(route: 'direct' | 'pooled', user: string, password: string): Promise<string> {
     const address: ClientConfig = { host: this.host, port: route === 'pooled' ? POOLER_PORT : 5432 };
     const ssl = { ca: this.ca, servername: 'db' };

@@ -18,7 +18,7 @@ function filesFor(wish: Partial<DesiredState>, version = 'PgBouncer 1.24.1'): Re
   return buildPoolerFiles({ config, target: { host: '127.0.0.1', port: 5432 }, leaving: false, ...wish }, place);
 }
 
-// For a side of TLS with no CA file, PgBouncer loads the image's CAs, which a stock image may not have.
+// For a side of TLS that has no CA file, PgBouncer loads the image's CAs, which a stock image may not have.
 test.each([true, false])('both sides of TLS use only files of the pod, with requireTls %s', (requireTls) => {
   const files = filesFor({ config: { ...config, requireTls } });
   const lines = files[SETTINGS_FILE]?.split('\n');
@@ -31,6 +31,6 @@ test.each([
   ['PgBouncer 2.0.0', 0],
   ['PgBouncer 1.23.1\nlibevent 2.1.12-stable', 10_000],
   ['something else', 10_000],
-])('only a PgBouncer that cannot disconnect one client has a TCP time-out: %j', (version, timeout) => {
+])('a TCP time-out is set only for a PgBouncer that cannot disconnect a single client: %j', (version, timeout) => {
   expect(filesFor({}, version)[SETTINGS_FILE]).toContain(`\ntcp_user_timeout = ${timeout}\n`);
 });

@@ -18,26 +18,26 @@ const silent = (host: string, silentMs: number, saidClosed = false): InstanceLin
 
 test.each<[string, InstanceLinkState[], ClusterRecord | undefined, string]>([
   ['the primary serves', [says('a', true, 2), says('b', false, 0)], served, 'a:6000'],
-  ['it hands over', [says('a', false, 2), says('b', false, 0)], served, 'held'],
+  ['the primary hands over', [says('a', false, 2), says('b', false, 0)], served, 'held'],
   [
-    'its successor opens before the record is seen to say so',
+    'the successor opens before the pooler sees that in the record',
     [says('a', false, 2), says('b', true, 3)],
     served,
     'b:6000',
   ],
   ['a deposed primary still offers', [says('a', true, 2), says('b', true, 3)], served, 'b:6000'],
-  ['it still offers during the election', [says('a', true, 2)], electing, 'held'],
+  ['the primary still offers during the election', [says('a', true, 2)], electing, 'held'],
   ['the record is lost', [says('a', true, 2)], undefined, 'a:6000'],
   ['the primary has just gone silent', [silent('a', 6000)], served, 'held'],
   [
-    'its agent stays out of reach, and nobody replaces it',
+    "the primary's agent stays out of reach, and nobody replaces it",
     [silent('a', 20_000), silent('b', 20_000)],
     served,
     'a:5432',
   ],
   ['a lone primary has said that it stops, and is slow to return', [silent('a', 60_000, true)], served, 'held'],
-  ['all are silent in an election', [silent('a', 20_000)], electing, 'held'],
-])('%s', (_, instances, record, expected) => {
+  ['all instances are silent in an election', [silent('a', 20_000)], electing, 'held'],
+])("the pooler's target when %s", (_, instances, record, expected) => {
   const target = chooseTarget(instances, record, 5432);
   expect(target ? `${target.host}:${target.port}` : 'held').toBe(expected);
 });
@@ -52,7 +52,7 @@ test.each([
   [41_000, 2, 0, true, 'exit'],
   [56_000, 2, 0, false, 'exit'],
 ])(
-  'an ending pod, after %i ms with %i clients (quiet for %i ms, drained: %s): %s',
+  'the next step of a terminating pod, after %i ms with %i clients (quiet for %i ms, drained: %s), is %s',
   (sinceMs, clients, quietMs, drained, expected) => {
     expect(decideShutdownStep({ sinceMs, clients, quietMs, drained })).toBe(expected);
   },

@@ -3,7 +3,7 @@ import { findMissingSegments, parseVerifyOutput } from '../../../../agent/progra
 const SEGMENT_BYTES = 16 * 2 ** 20;
 const name = (timeline: number, number: number): string => `0000000${timeline}000000000000000${number}`;
 
-test('WAL is asked for along the history, where a fork belongs to the new timeline', () => {
+test('missing WAL is looked for along the timeline history, and the segment of a fork belongs to the new timeline', () => {
   const history = [
     { timeline: 2, fork: 0 },
     { timeline: 4, fork: 3.5 * SEGMENT_BYTES },
@@ -26,7 +26,7 @@ describe('the output of pgbackrest verify', () => {
       `    ${files}`,
     ].join('\n');
 
-  test('passes only when it says so', () => {
+  test('counts as a pass only if it reports the status ok', () => {
     expect(parseVerifyOutput(output('ok', CLEAN, 'valid', CLEAN))).toEqual([]);
     expect(parseVerifyOutput('')).toHaveLength(1);
     expect(parseVerifyOutput('stanza: db\nstatus: error\n  No usable backup.info file')).toEqual([

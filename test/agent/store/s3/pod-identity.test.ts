@@ -41,7 +41,7 @@ test("the keys are fetched with the pod's token, and written for each repository
   ]);
 });
 
-test('files that were handed out get new keys in the background, with the current token', async () => {
+test('key files that are in use get new keys in the background, fetched with the current token', async () => {
   await identity.ensureKeys();
   const keys = identity.prepareKeysFolder(folder, 1);
   writeFileSync(env.AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE, 'second-token\n');
@@ -51,7 +51,7 @@ test('files that were handed out get new keys in the background, with the curren
   );
 });
 
-test("valid keys outlast a failure of the node's agent", async () => {
+test("valid keys stay in use when the node's Pod Identity Agent fails", async () => {
   await identity.ensureKeys();
   agent.status = 500;
   await identity.ensureKeys();
@@ -59,7 +59,7 @@ test("valid keys outlast a failure of the node's agent", async () => {
   expect(keysIn(identity.prepareKeysFolder(folder, 1))).toContain('repo1-s3-key=id');
 });
 
-test("expired keys are not used when the node's agent fails", async () => {
+test("expired keys are not used when the node's Pod Identity Agent fails", async () => {
   agent.give('id', 'secret', 'session', '2001-01-01T00:00:00Z');
   await identity.ensureKeys();
   agent.status = 500;
@@ -73,12 +73,12 @@ test.each<[string, () => void, string, RegExp]>([
   ['a refusal', () => (agent.status = 400), 'IdentityRefused', /HTTP 400/],
   ['an empty answer', () => (agent.body = undefined), 'CredentialsMalformed', /other than keys/],
   ['a key of two lines', () => agent.give('id\nrepo1-path=/x', 's', 't'), 'CredentialsMalformed', /other than keys/],
-])('%s is named', async (_, arrange, reason, message) => {
+])('%s is reported with its reason', async (_, arrange, reason, message) => {
   arrange();
   await expect(identity.ensureKeys()).rejects.toMatchObject({ reason, message: expect.stringMatching(message) });
 });
 
-test('an agent that knows no pod identity can still read the store in its configuration', () => {
+test('an older agent that does not know Pod Identity can still read the store in its configuration', () => {
   const given = { destination: 's3://bucket', auth: 'PodIdentity' } as const;
   const store = resolveStore(given, { clusterName: 'test' }, { namespace: 'billing', name: 'db' });
   expect(getStoreAuth(storeSchema.parse(store))).toBe('PodIdentity');

@@ -11,7 +11,7 @@ const unsafe = ({ resources }: Plan): string[] =>
     .sort();
 
 describe.each(appClasses)('with %s', (_, Class) => {
-  /** `charts` says which chart holds each tenant. */
+  /** `charts` lists the tenants that each chart holds. */
   const files = (
     props: Partial<GitOpsProps> = {},
     charts: Record<string, string[]> = { tenants: ['billing', 'shop'] },
@@ -28,7 +28,7 @@ describe.each(appClasses)('with %s', (_, Class) => {
     }, Class);
   const lost = ['Keep billing DataDeleted', 'Keep db DataDeleted'];
 
-  test('an Application that is renamed takes its objects along, though they are still declared', () => {
+  test('renaming an Application removes its objects, although they are still declared', () => {
     const all = [...lost, 'Keep shop DataRetained'];
     expect(unsafe(buildPlan(files(), files({}, { renamed: ['billing', 'shop'] })))).toEqual(all);
     expect(unsafe(buildPlan(files(), files({ prefix: 'other' })))).toEqual(all);
@@ -38,7 +38,7 @@ describe.each(appClasses)('with %s', (_, Class) => {
     expect(unsafe(buildPlan(files(), files({}, { tenants: ['shop'], more: ['billing'] })))).toEqual(lost);
   });
 
-  test('a new chart harms nothing', () => {
+  test('adding a chart is safe', () => {
     expect(unsafe(buildPlan(files(), files({}, { tenants: ['billing', 'shop'], more: ['bank'] })))).toEqual([]);
   });
 
@@ -50,12 +50,12 @@ describe.each(appClasses)('with %s', (_, Class) => {
     expect(unsafe(buildPlan(files(), files({ path: 'elsewhere' })))).toContain('Update howdah-tenants DataRetained');
   });
 
-  test('a new destination leaves all behind', () => {
+  test('a new destination leaves all data behind', () => {
     const plan = buildPlan(files(), files({ destination: { name: 'other' } }));
     expect(unsafe(plan)).toEqual(['Update howdah-team-billing DataRetained', 'Update howdah-tenants DataRetained']);
   });
 
-  test("a new source of a team's repository may prune what this side does not show", () => {
+  test("a new source for a team's repository may prune objects that the plan cannot see", () => {
     const team = { name: 'shop', repoUrl: 'https://git.example.com/shop.git' };
     const plan = buildPlan(files({ teams: [{ ...team, path: 'dist/prod' }] }), files({ teams: [team] }));
     expect(unsafe(plan)).toEqual(['Update howdah-team-shop DataRetained']);
@@ -69,7 +69,7 @@ test.each([
   ['db.yaml', 'db.YAML', ['Keep db DataDeleted']],
   ['db.yaml', 'other.yml', []],
   ['db.json', 'db.yaml', []],
-])("in a team's repository, a move from %s to %s", (from, to, expected) => {
+])("the effect of moving a file from %s to %s in a team's repository", (from, to, expected) => {
   const db = database({ deletionPolicy: 'Delete' });
   const side = (name: string) => ({ [name]: name.endsWith('.json') ? JSON.stringify(db) : formatYaml([db]) });
   expect(unsafe(buildPlan(side(from), side(to)))).toEqual(expected);

@@ -48,18 +48,18 @@ describe('a database', () => {
     [{ version: '13' }, { version: '14' }, 'Downtime', ['Check']],
     [{ version: '14' }, { version: '14', instances: 4 }, 'Reload'],
     [{ instances: 0 }, { version: '17' }, 'Downtime', ['InvalidBefore']],
-  ])('from %j to %j: %s', (before, after, effect, warnings = []) => {
+  ])('that changes from %j to %j has the effect %s', (before, after, effect, warnings = []) => {
     const plan = buildPlan([database(before)], [database(after)]);
     expect([summary(plan), codes(plan)]).toEqual([[`Update db ${effect}`], warnings]);
     expect(plan.safe).toBe(!/Data|Refused/.test(effect));
   });
 
-  test('that is only saved otherwise, or moves to another file, does not change', () => {
+  test('that is only formatted differently, or moves to another file, does not change', () => {
     const saved = `\uFEFF# Billing\r\n${DATABASE.replaceAll('\n', '\r\n')}  backup:\r\n`;
     expect(buildPlan([database()], { 'db.yml': saved })).toMatchObject({ safe: true, resources: [], unchanged: 1 });
   });
 
-  test('comes safely, and goes by its deletionPolicy', () => {
+  test('is safe to create, and the effect of removing it depends on its deletionPolicy', () => {
     const kept = { annotations: { 'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false' } };
     expect(summary(buildPlan([], [database()]))).toEqual(['Create db Nothing']);
     expect(summary(buildPlan([database()], []))).toEqual(['Remove db DataRetained']);
@@ -78,7 +78,7 @@ describe('a rename', () => {
     [{ instances: 5 }, { name: 'orders' }, /billing\/db, renamed/],
     [{}, { namespace: 'shop' }, /billing\/db, moved.*empty database/],
     [{ bootstrap: { restore: { cluster: 'db' } } }, { name: 'copy' }, /starts from its spec.bootstrap/],
-  ])('with %j to %j is spotted, and is not safe', (spec, metadata, expected) => {
+  ])('with %j to %j is detected, and is not safe', (spec, metadata, expected) => {
     const plan = buildPlan([database()], [database(spec, metadata)]);
     expect([plan.safe, listWarnings(plan)]).toEqual([false, [expect.stringMatching(expected)]]);
   });
@@ -88,7 +88,7 @@ describe('a rename', () => {
     ['another archive', { bootstrap: { restore: { destination: 's3://bucket/prod/billing/other' } } }],
     ['another server', { bootstrap: { import: { host: 'db.example.com', credentialsSecret: 'a' } } }],
     ['another leader', { standby: { host: 'db-rw.shop.svc', credentialsSecret: 'a' } }],
-  ])('is not what a copy of %s is, beside a removal', (_, spec) => {
+  ])('is not assumed when a copy of %s is added beside a removal', (_, spec) => {
     const plan = buildPlan([database()], [database(spec, { name: 'copy' })]);
     expect([plan.safe, listWarnings(plan)]).toEqual([false, []]);
   });
@@ -99,7 +99,7 @@ describe('a rename', () => {
     { bootstrap: { restore: { destination: 's3://own' } } },
     { bootstrap: { import: { host: 'db-rw', credentialsSecret: 'a' } } },
     { standby: { host: 'db-rw.billing.svc', credentialsSecret: 'a' } },
-  ])('is told from %j, a copy of the one that goes', (spec) => {
+  ])('is distinguished from %j, which copies the database that is removed', (spec) => {
     const backup = JSON.stringify(spec).includes('s3://own') ? { destination: 's3://own' } : {};
     const before = [database({}, { name: 'a' }), database({ backup })];
     expect(listWarnings(buildPlan(before, [database(spec, { name: 'copy' })]))).toEqual([
@@ -107,12 +107,12 @@ describe('a rename', () => {
     ]);
   });
 
-  test('is not guessed where any of several could be meant', () => {
+  test('is not assumed when it could be of any of several databases', () => {
     const before = [database({}, { name: 'a' }), database({}, { name: 'b' })];
     expect(listWarnings(buildPlan(before, [database({ instances: 1 }, { name: 'c' })]))).toEqual([]);
   });
 
-  test('of two databases pairs each with its own', () => {
+  test('of two databases pairs each old name with the right new name', () => {
     const [large, small] = [{ instances: 5 }, { instances: 1 }];
     const before = [database(large, { name: 'a' }), database(small, { name: 'b' })];
     const after = [database(small, { name: 'c' }), database(large, { name: 'd' })];
@@ -122,11 +122,11 @@ describe('a rename', () => {
     ]);
   });
 
-  test('is not seen in unrelated databases', () => {
+  test('is not assumed for unrelated databases', () => {
     expect(codes(buildPlan([database()], [database({ instances: 1 }, { name: 'x', namespace: 'y' })]))).toEqual([]);
   });
 
-  test('of a tenant is spotted', () => {
+  test('of a tenant is detected', () => {
     expect(listWarnings(buildPlan([tenant()], [tenant({}, 'shop')]))).toEqual([
       expect.stringMatching(/empty namespace/),
     ]);
@@ -141,22 +141,27 @@ test.each<[string, object[], object[], string[]]>([
     [tenant({ quota: { storage: '20Gi' } }), database()],
     ['Keep db Refused', 'Update billing Reload'],
   ],
-  ['a tenant that goes', [tenant()], [], ['Remove billing DataRetained']],
+  ['a tenant that is removed', [tenant()], [], ['Remove billing DataRetained']],
   [
     'a tenant that takes its database along',
     [tenant(DELETE), database(DELETE)],
     [database(DELETE)],
     ['Remove billing DataDeleted', 'Keep db DataDeleted'],
   ],
-  ['a tenant that retained data holds', [tenant(DELETE), database()], [database()], ['Remove billing DataRetained']],
   [
-    'a plain namespace that goes',
+    'a removed tenant that holds retained data',
+    [tenant(DELETE), database()],
+    [database()],
+    ['Remove billing DataRetained'],
+  ],
+  [
+    'a plain namespace that is removed',
     [object('v1', 'Namespace', 'billing'), database()],
     [database()],
     ['Remove billing DataDeleted', 'Keep db DataDeleted'],
   ],
   ['a database that is declared twice', [database()], [database(), database()], ['Keep db Refused']],
-  ['a PVC that goes', [object('v1', 'PersistentVolumeClaim', 'files')], [], ['Remove files DataDeleted']],
+  ['a PVC that is removed', [object('v1', 'PersistentVolumeClaim', 'files')], [], ['Remove files DataDeleted']],
   [
     "a workload's new pods",
     [object('apps/v1', 'Deployment', 'api', { spec: { template: { spec: { hostname: 'a' } } } })],
@@ -175,11 +180,11 @@ test.each<[string, object[], object[], string[]]>([
     [object('database.company.com/v1', 'PostgreSQLBackup', 'now', { spec: { cluster: 'b' } })],
     ['Update now Refused'],
   ],
-])('%s', (_, before, after, expected) => {
+])('the plan for %s', (_, before, after, expected) => {
   expect(summary(buildPlan(before, after))).toEqual(expected);
 });
 
-test("no value of another kind is shown, since it may be a secret's", () => {
+test('the plan shows no value of another kind, since the value may be secret', () => {
   const secret = (password: string) => object('v1', 'Secret', 'login', { stringData: { password } });
   const plan = buildPlan([secret('first-secret')], [secret('second-secret')]);
   expect(plan.resources[0]?.changes.map(({ field }) => field)).toEqual(['stringData.password']);
@@ -204,20 +209,20 @@ describe('a change of the platform reaches the databases that are declared besid
     [{ clusterName: 'other' }, undefined, 'DataRetained'],
     [{ backup: { destination: 's3://backups/other' } }, undefined, 'DataRetained'],
     [{ backup: { destination: 's3://backups/all', endpoint: 'https://s3.test' } }, undefined, 'DataRetained'],
-  ])('%j', (props, ...expected) => {
+  ])('when the props change to %j', (props, ...expected) => {
     const { resources } = buildPlan(before, declared(props));
     expect(['plain', 'auto'].map((name) => resources.find((each) => each.name === name)?.effect)).toEqual(expected);
     expect(resources.filter(({ kind }) => kind === 'Platform')).toMatchObject([{ action: 'Update' }]);
   });
 
-  test('another endpoint leaves behind the backups of other repositories too', () => {
+  test('when the endpoint changes, the backups of databases in other Git repositories are left behind too', () => {
     const at = (endpoint: string): object[] => declared({ backup: { endpoint, destination: 's3://all' } }).slice(0, 1);
     const first = at('https://a.test');
     expect(summary(buildPlan(first, at('https://b.test')))).toEqual(['Update prod DataRetained']);
     expect(buildPlan(first, at('https://a.test:443')).safe).toBe(true);
   });
 
-  test("a database that spells out the platform's endpoint moves nothing", () => {
+  test("repeating the platform's endpoint in a database's spec changes nothing", () => {
     const endpoint = 'https://a.test';
     const [platform = {}] = declared({ backup: { endpoint, destination: 's3://all' } });
     const plan = buildPlan([platform, database({ backup: {} })], [platform, database({ backup: { endpoint } })]);
@@ -228,7 +233,7 @@ describe('a change of the platform reaches the databases that are declared besid
 describe('environments', () => {
   const file = (spec?: object): string => GENERATED_HEADER + formatYaml([database(spec)]);
 
-  test('are compared each with itself', () => {
+  test('are each compared with their own earlier state', () => {
     const before = { 'prod/a.yaml': file(), 'staging/a.yaml': file() };
     expect(buildPlan(before, { ...before, 'staging/a.yaml': file({ version: '17' }) })).toMatchObject({
       resources: [{ environment: 'staging', effect: 'Downtime', file: 'new/staging/a.yaml' }],

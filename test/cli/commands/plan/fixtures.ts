@@ -16,7 +16,10 @@ export function formatYaml(objects: object[]): string {
   return objects.map((each) => stringify(each, { version: '1.1' })).join('---\n');
 }
 
-/** Each side is its objects, or its files by path. */
+/**
+ * Plans the change between two sides. A side is given either as a list of objects, or as the texts of its files by
+ * path.
+ */
 export function buildPlan(...[before, after]: (object[] | Record<string, string>)[]): Plan {
   const toFiles = (side: typeof before = [], folder: string): SideFile[] =>
     Object.entries(Array.isArray(side) ? { 'app.yaml': formatYaml(side) } : side).map(([below, text]) => {

@@ -6,7 +6,7 @@ function object(type: string, rest: object = {}, metadata: object = {}): object 
   return { apiVersion, kind, metadata: { name: 'x', namespace: 'billing', ...metadata }, ...rest };
 }
 
-describe('a field that Kubernetes lets nobody change', () => {
+describe('a change of an immutable field', () => {
   const replaced = { 'argocd.argoproj.io/sync-options': 'Force=true, Replace=true' };
   const template = (value: string) => ({ spec: { template: { spec: { hostname: value } } } });
   const claims = (name: string) => ({ spec: { volumeClaimTemplates: [{ metadata: { name } }] } });
@@ -24,13 +24,13 @@ describe('a field that Kubernetes lets nobody change', () => {
     ['rbac.authorization.k8s.io/v1 RoleBinding', {}, 'Refused', (name) => ({ roleRef: { name } })],
     ['v1 ConfigMap', {}, 'Refused', (value) => ({ immutable: true, data: { value } })],
     ['v1 ConfigMap', {}, 'Reload', (value) => ({ data: { value } })],
-  ])('of a %s with %j: %s', (type, annotations, effect, body) => {
+  ])('of a %s with %j has the effect %s', (type, annotations, effect, body) => {
     const [before, after] = ['a', 'b'].map((value) => [object(type, body(value), { annotations })]);
     expect(buildPlan(before!, after!).effect).toBe(effect);
   });
 });
 
-test('each removal that has no rule draws a warning, and the headline says so', () => {
+test('each removal of a kind with no rule causes a warning, and the headline says so', () => {
   const plan = buildPlan([object('kafka.strimzi.io/v1 KafkaTopic'), object('v1 Secret'), object('v1 Service')], []);
   expect(plan.resources.map(({ kind, warnings }) => [kind, ...warnings.map(({ code }) => code)])).toEqual([
     ['KafkaTopic', 'UnknownRemoval'],
@@ -48,12 +48,12 @@ describe.each([
   const key = (body: object, namespace = 'billing'): object => object('v1 Secret', body, { name, namespace });
   const first = { stringData: { key: 'a' } };
 
-  test('takes the backups with it when it goes or changes', () => {
+  test('makes the backups count as deleted when it is removed or changed', () => {
     expect(buildPlan([db, key(first)], [db]).effect).toBe('DataDeleted');
     expect(buildPlan([db, key(first)], [db, key({ stringData: { key: 'b' } })]).effect).toBe('DataDeleted');
   });
 
-  test("may be written otherwise, and is not another namespace's Secret of that name", () => {
+  test('may be encoded differently, and is not confused with a Secret of that name in another namespace', () => {
     expect(buildPlan([db, key(first)], [db, key({ data: { key: btoa('a') } })]).safe).toBe(true);
     expect(buildPlan([db, key(first, 'shop')], [db]).safe).toBe(true);
   });

@@ -7,7 +7,7 @@ const plan = buildPlan(
   [database({ version: '17', highAvailability: { synchronousReplication: false } })],
 );
 
-test('text puts the most severe first', () => {
+test('the text output puts the most severe change first', () => {
   expect(formatPlanAsText(plan)).toBe(`- PostgreSQLCluster billing/old: data deleted
     Its volumes and credentials are deleted, as spec.deletionPolicy is Delete.
 
@@ -33,14 +33,14 @@ test('Markdown puts the verdict first', () => {
   ]);
 });
 
-test('values stay text in Markdown', () => {
+test('values are escaped in Markdown', () => {
   const text = '`<b>@team';
   const toMarkdown = (spec: object): string => formatPlanAsMarkdown(buildPlan([database()], [database(spec)]));
   expect(toMarkdown({ parameters: { 'my.note': text } })).toContain('`` "`<b>@team" ``');
   expect(toMarkdown({ version: text })).toContain('\\`\\<b\\>@\u200Bteam');
 });
 
-test('Markdown fits a comment, and says what it leaves out', () => {
+test("Markdown fits into a pull request's comment, and says what it leaves out", () => {
   const markdown = formatPlanAsMarkdown({ ...plan, resources: Array(2000).fill(plan.resources[0]) });
   expect(markdown.length).toBeLessThan(65_536);
   expect(markdown).toMatch(/The text output has \d+ more/);
@@ -76,7 +76,7 @@ describe('Markdown that does not fit', () => {
     expect(markdown).toContain('**Warning:** Synchronous replication is turned off');
   });
 
-  test('names every dangerous resource before it explains any', () => {
+  test('names every dangerous resource before it explains any of them', () => {
     const markdown = toMarkdown(...Array.from({ length: 300 }, (_, index) => refused(`db${index}`, 5, 200)), deleted);
     expect(markdown.match(/^- /gm)).toHaveLength(301);
     expect(markdown).toContain('Its volumes and credentials are deleted');

@@ -11,7 +11,7 @@ function render(live: BackupReport): string {
   );
 }
 
-test("the primary's report comes before an old status, and what to keep is named", () => {
+test("the primary's report takes precedence over an old status, and the output lists what must be kept", () => {
   expect(render({ ...working, facts: { ...working.facts, keyCreatedAt: '2026-06-01T01:59:00Z' } })).toContain(`Backups:
   Destination:  s3://bucket/db
   Archiving:    working
@@ -27,7 +27,7 @@ Keep outside this Kubernetes cluster:
   The Secret db.backup-key. No backup can be read without it. One copy outlasts rotations.`);
 });
 
-test('failures stand out, with their cause', () => {
+test('failures are highlighted, with their cause', () => {
   const fault = { ok: false, reason: 'StoreUnreachable', message: 'It is down.' };
   const text = render({ ...working, archiving: fault, backupFailure: fault });
   expect(text).toMatch(/Archiving: +FAILING\. It is down\./);

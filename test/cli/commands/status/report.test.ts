@@ -5,7 +5,7 @@ import { destination, working } from '../../../controller/cluster/features/backu
 import { observed, record } from '../../../controller/cluster/fixtures';
 import { survey } from '../../fixtures';
 
-test('a cluster that serves, with one agent out of reach', () => {
+test('the status of a cluster that serves, with one agent out of reach', () => {
   const answers = [{ position: 2 ** 32 + 4096 }, { position: 2 ** 32, lagBytes: 4096 }, null];
   expect(formatStatus(buildStatusReport(survey(answers)))).toBe(`Cluster:   team/db
 State:     Serving, 3 of 3 instances ready
@@ -24,7 +24,7 @@ Notes:
   db-2 could not be asked, so its row may be old. It did not answer in time.`);
 });
 
-test("a cluster that waits says for what, and does not believe a dead primary's annotation", () => {
+test("a cluster that waits says what it waits for, and a dead primary's annotation is not trusted", () => {
   const waiting = { ready: false, term: 3, message: 'Waiting for db-0.' };
   expect(buildStatusReport(survey([null, waiting], record({ term: 3 })))).toMatchObject({
     serving: false,
@@ -33,7 +33,7 @@ test("a cluster that waits says for what, and does not believe a dead primary's 
   });
 });
 
-test('a standby cluster shows its lag and its notes', () => {
+test('a replica cluster shows its lag and its notes', () => {
   const standby = { source: 'old:5432', lagBytes: 4096, notes: ['The image lacks these extensions: postgis in maps.'] };
   const text = formatStatus({ ...buildStatusReport(survey([{}])), standby });
   expect(text).toMatch(/^Behind: +4 KiB of WAL$/m);
@@ -44,11 +44,11 @@ test.each([
   [0, '0 B', '0/0'],
   [1536, '1.5 KiB', '0/600'],
   [2 ** 40 + 255, '1 TiB', '100/FF'],
-])('%i is %s, or the LSN %s', (bytes, size, position) => {
+])('%i is formatted as the size %s, and as the LSN %s', (bytes, size, position) => {
   expect([formatSize(bytes), formatWalLsn(bytes)]).toEqual([size, position]);
 });
 
-describe('a problem comes first', () => {
+describe('the first lines show a problem, such as', () => {
   const firstLines = (seen: Survey): string[] => formatStatus(buildStatusReport(seen)).split('\n').slice(0, 2);
 
   test('a blocked upgrade, with the version that runs', () => {
@@ -75,10 +75,15 @@ describe('a problem comes first', () => {
   test.each([
     [false, 'True', ['ArchivingFailed']],
     [true, 'False', []],
-  ] as const)("archiving goes by the primary's report (%s), and not by an old status (%s)", (ok, stored, reasons) => {
-    const seen = survey([{ backup: { ...working, archiving: { ok, reason: 'Any', message: 'Said.' } } }, {}, {}]);
-    const conditions = [{ type: 'Archiving', status: stored, reason: 'Old', message: 'Old.', lastTransitionTime: '' }];
-    const { cluster } = observed({ status: { backup: { destination }, conditions } });
-    expect(buildStatusReport({ ...seen, cluster }).problems.map(({ reason }) => reason)).toEqual(reasons);
-  });
+  ] as const)(
+    'archiving, as the primary reports it (%s) and not as an old status has it (%s)',
+    (ok, stored, reasons) => {
+      const seen = survey([{ backup: { ...working, archiving: { ok, reason: 'Any', message: 'Said.' } } }, {}, {}]);
+      const conditions = [
+        { type: 'Archiving', status: stored, reason: 'Old', message: 'Old.', lastTransitionTime: '' },
+      ];
+      const { cluster } = observed({ status: { backup: { destination }, conditions } });
+      expect(buildStatusReport({ ...seen, cluster }).problems.map(({ reason }) => reason)).toEqual(reasons);
+    },
+  );
 });

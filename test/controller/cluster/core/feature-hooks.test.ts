@@ -43,7 +43,7 @@ describe('while the plan is incomplete', () => {
     expect([after.phase, getReason(after, 'Ready')]).toEqual(['Running', 'StandbyServing']);
   });
 
-  test('Ready still follows a recorded primary', () => {
+  test('Ready still reflects the primary that the record names', () => {
     const pods = [pod(0, { ready: false, state: 'Failing' }), pod(1), pod(2)];
     const after = computeStatus({ pods, status: computeStatus({}) }, 'bootstrap.plan');
     expect([after.phase, getReason(after, 'Ready')]).toEqual(['Pending', 'Failing']);

@@ -14,8 +14,8 @@ const woken: Changes = {
 test.each<[string, Changes, boolean, boolean, string, string]>([
   ['the agents are told first', { spec, pods: [pod(0, { generation: 0 })] }, true, false, 'Running', 'Hibernating'],
   ['then the pods stop', { spec }, true, true, 'Running', 'Hibernating'],
-  ['they are stopping', { spec, replicas: 0 }, true, true, 'Pending', 'Hibernating'],
-  ['it sleeps', { spec, replicas: 0, pods: [] }, true, true, 'Succeeded', 'Hibernated'],
+  ['the pods are stopping', { spec, replicas: 0 }, true, true, 'Pending', 'Hibernating'],
+  ['the cluster is hibernated', { spec, replicas: 0, pods: [] }, true, true, 'Succeeded', 'Hibernated'],
   [
     'waking waits for an asynchronous primary',
     { ...woken, pods: [pod(1), pod(2)] },
@@ -24,16 +24,16 @@ test.each<[string, Changes, boolean, boolean, string, string]>([
     'Pending',
     'PodMissing',
   ],
-  ['until it serves', woken, false, false, 'Running', 'Settled'],
+  ['waking ends when the primary serves', woken, false, false, 'Running', 'Settled'],
   [
-    'but not for a synchronous one',
+    'waking does not wait for a synchronous primary',
     { ...woken, record: record(), pods: [pod(1)] },
     false,
     false,
     'Pending',
     'PodMissing',
   ],
-])('%s', (_, changes, noFailover, stops, phase, progressing) => {
+])('hibernation: %s', (_, changes, noFailover, stops, phase, progressing) => {
   const seen = observed(changes);
   const plan = planCluster(seen, settings);
   const status = clusterStatus(seen, plan, { failures: [] }, NOW);

@@ -30,7 +30,7 @@ describe('a drain', () => {
     expect(readNodeState(trimNode({ metadata: { name: 'n' }, spec })).draining).toBe(draining);
   });
 
-  test('keeps a primary from handing over to a standby that is ending', () => {
+  test('keeps a primary from handing over to a standby that is terminating', () => {
     const ending = (n: number): Pod => ({
       ...pod(n),
       metadata: { ...pod(n).metadata, deletionTimestamp: minutesAgo(0) },
@@ -53,12 +53,15 @@ describe('the cluster autoscaler', () => {
   test.each([
     ['an instance', instance],
     ['a pooler', buildPoolerTemplate(plan, buildInstanceTemplate(plan, settings), 'image')],
-  ])('is told that every emptyDir of %s is disposable, and still heeds its budget', (_, { metadata, spec }) => {
-    const emptyDirs = spec!.volumes!.filter(({ emptyDir }) => emptyDir).map(({ name }) => name);
-    expect(emptyDirs).toContain('agent');
-    expect(metadata!.annotations![`${SAFE}-local-volumes`]!.split(',')).toEqual(emptyDirs);
-    expect(metadata!.annotations).not.toHaveProperty([SAFE]);
-  });
+  ])(
+    'is told that every emptyDir of %s is disposable, and still respects the disruption budget',
+    (_, { metadata, spec }) => {
+      const emptyDirs = spec!.volumes!.filter(({ emptyDir }) => emptyDir).map(({ name }) => name);
+      expect(emptyDirs).toContain('agent');
+      expect(metadata!.annotations![`${SAFE}-local-volumes`]!.split(',')).toEqual(emptyDirs);
+      expect(metadata!.annotations).not.toHaveProperty([SAFE]);
+    },
+  );
 
   test('may evict a temporary pod, unless the spec forbids it', () => {
     expect(
@@ -79,11 +82,11 @@ function volumeWith(name: string, key: string, ...values: string[]): PersistentV
 
 test.each<[string, PersistentVolume, string | undefined]>([
   ['a local volume', volumeWith('v', 'kubernetes.io/hostname', 'host-a'), 'host-a'],
-  ["one with its driver's own label", volumeWith('v', 'topology.topolvm.io/node', 'node-a'), 'node-a'],
+  ["a volume with its driver's own label", volumeWith('v', 'topology.topolvm.io/node', 'node-a'), 'node-a'],
   ['a zonal disk', volumeWith('v', 'topology.kubernetes.io/zone', 'zone-a'), undefined],
-  ['one that two nodes share', volumeWith('v', 'kubernetes.io/hostname', 'node-a', 'node-b'), undefined],
+  ['a volume that two nodes share', volumeWith('v', 'kubernetes.io/hostname', 'node-a', 'node-b'), undefined],
   ['a network volume', { metadata: { name: 'v' } }, undefined],
-])('the node of %s', (_, volume, node) => expect(findVolumeNode(volume, 'node-a')).toBe(node));
+])('finds the node, if any, of %s', (_, volume, node) => expect(findVolumeNode(volume, 'node-a')).toBe(node));
 
 describe('a node that is gone', () => {
   const ordinals = [0, 1, 2];
@@ -110,28 +113,34 @@ describe('a node that is gone', () => {
   const electing = record({ term: 3 });
 
   test.each<[string, number, Changes, string, RegExp]>([
-    ['for a minute', 2, down(1, 2), 'NodeNotReady', /node-2 has not been Ready since/],
-    ['for long, and the pod tolerates that', 2, down(6, 2), 'NodeLost', KEEP],
-    ['while the pod ends', 2, { ...down(1, 2), pods: [pod(0), pod(1), ending(2, -4)] }, 'NodeLost', KEEP],
-    ["with a standby's local volume", 2, { ...down(6, 2), ...local }, 'NodeLost', REPLACE],
+    ['it has been gone for a minute', 2, down(1, 2), 'NodeNotReady', /node-2 has not been Ready since/],
+    ['it has been gone for long, and the pod tolerates that', 2, down(6, 2), 'NodeLost', KEEP],
+    ['its pod is terminating', 2, { ...down(1, 2), pods: [pod(0), pod(1), ending(2, -4)] }, 'NodeLost', KEEP],
+    ["it has a standby's local volume", 2, { ...down(6, 2), ...local }, 'NodeLost', REPLACE],
     [
-      'and deleted, with a local volume',
+      'it was deleted, and had a local volume',
       2,
       { ...local, nodes: nodes({ 'node-2': null }), pods: [pod(0), pod(1), unscheduled(2)] },
       'NodeLost',
       /node-2, which no longer exists.*delete pvc/,
     ],
-    ['with the only instance', 0, { ...down(6, 0), ...local, replicas: 1, pods: [pod(0)] }, 'NodeLost', ONLY_COPY],
-    ["as is the primary's, which still claims to serve", 2, { ...down(6, 0, 2), ...local }, 'NodeLost', ONLY_COPY],
+    ['it has the only instance', 0, { ...down(6, 0), ...local, replicas: 1, pods: [pod(0)] }, 'NodeLost', ONLY_COPY],
     [
-      'and a second one, so that the survivor may lack commits',
+      "the primary's node is gone too, although its report says that it serves",
+      2,
+      { ...down(6, 0, 2), ...local },
+      'NodeLost',
+      ONLY_COPY,
+    ],
+    [
+      'a second node is gone too, so that the survivor may lack commits',
       1,
       { ...down(6, 0, 1), ...local, record: electing, pods: [pod(0), pod(1), waiting(2, 'WaitingForStandbys')] },
       'NodeLost',
       ONLY_COPY,
     ],
     [
-      'with the primary of a synchronous pair',
+      'it has the primary of a synchronous pair',
       0,
       {
         ...down(6, 0),
@@ -143,21 +152,27 @@ describe('a node that is gone', () => {
       REPLACE,
     ],
     [
-      'not at all, and the pod ends in time',
+      'it is in fact there, and the pod terminates in time',
       2,
       { pods: [pod(0), pod(1), ending(2, 0)] },
       'Terminating',
       /being deleted/,
     ],
-    ['though it looks Ready', 2, { pods: [pod(0), pod(1), ending(2, 2)] }, 'StuckTerminating', /--force/],
     [
-      'not at all, but a finalizer holds the pod',
+      'it looks Ready, but the pod does not terminate',
+      2,
+      { pods: [pod(0), pod(1), ending(2, 2)] },
+      'StuckTerminating',
+      /--force/,
+    ],
+    [
+      'it is in fact there, but a finalizer holds the pod',
       2,
       { pods: [pod(0), pod(1), ending(2, 2, ['example.com/hold'])] },
       'StuckTerminating',
       /finalizer example.com\/hold/,
     ],
-  ])('%s', (_, ordinal, changes, state, message) => {
+  ])("is explained in the instance's state when %s", (_, ordinal, changes, state, message) => {
     const instance = computeStatus(changes).instances![ordinal]!;
     expect(instance).toMatchObject({ ready: false, state, message: expect.stringMatching(message) });
     if (message === ONLY_COPY) expect(instance.message).not.toContain('kubectl delete');
@@ -168,13 +183,13 @@ describe('a node that is gone', () => {
     ['a rollout', { revision: 'two' }],
     ['scaling down', { spec: { instances: 2 }, replicas: 2 }],
     ['hibernation', { spec: { hibernated: true }, replicas: 0, pods: [ending(2, 1)] }],
-  ])('is named as what holds up %s', (_, changes) => {
+  ])('is named as the cause that blocks %s', (_, changes) => {
     const { conditions } = computeStatus({ ...down(6, 2), pods: [pod(0), pod(1), ending(2, 1)], ...changes });
     const expected = { status: 'True', reason: 'NodeLost', message: expect.stringMatching(KEEP) };
     expect(findCondition(conditions, 'Progressing')).toMatchObject(expected);
   });
 
-  test('is told in one Warning event, and fails a cluster that it stops', () => {
+  test('is reported in one Warning event, and makes the cluster Failed if it stops the primary', () => {
     const lost = computeStatus(down(6, 2));
     expect(transitions(computeStatus(down(1, 2)), lost)).toMatchObject([{ type: 'Warning', reason: 'NodeLost' }]);
     expect(transitions(lost, lost)).toEqual([]);

@@ -16,7 +16,7 @@ const one = { instances: 1 };
 test.each<[string, Changes, number]>([
   ['scaling up is immediate', { spec: { instances: 5 } }, 5],
   ['members keep their pods', { spec: one }, 3],
-  ['a pod goes once it has left the record', { spec: one, record: record({}, [0, 1]) }, 2],
+  ['a pod is removed once it has left the record', { spec: one, record: record({}, [0, 1]) }, 2],
   ['the primary keeps its pod', { spec: one, record: record({ primary: 'db-2/v' }, [0]) }, 3],
   [
     'a synchronous standby keeps its pod',
@@ -24,18 +24,18 @@ test.each<[string, Changes, number]>([
     2,
   ],
   ['replicas raised by hand fall back', { replicas: 9 }, 3],
-  ['nothing goes while the record is lost', { spec: one, record: undefined }, 3],
+  ['no pod is removed while the record is lost', { spec: one, record: undefined }, 3],
   [
-    'replicas lowered by hand return while it is lost',
+    'replicas lowered by hand return while the record is lost',
     { spec: one, record: undefined, replicas: 1, configMap: configFor(3) },
     3,
   ],
   [
-    'with nothing else left, every volume is asked',
+    'with no record and no StatefulSet, every volume gets a pod',
     { record: undefined, statefulSet: undefined, pvcs: [pvc(0), pvc(4)] },
     5,
   ],
-])('pods: %s', (_, changes, pods) => expect(plan(changes).pods).toBe(pods));
+])('the number of pods: %s', (_, changes, pods) => expect(plan(changes).pods).toBe(pods));
 
 test.each<[string, Changes, string]>([
   ['the catalog', {}, 'r.example.com/postgresql:16'],
@@ -53,7 +53,7 @@ test.each<[string, Changes, string]>([
     { spec: { version: '17' }, pods: [], status: { version: '15.2' } },
     'r.example.com/postgresql:15',
   ],
-])('image: %s', (_, changes, image) => expect(plan(changes).image).toBe(image));
+])('the image that is chosen: %s', (_, changes, image) => expect(plan(changes).image).toBe(image));
 
 test.each([
   ['16', 'postgres:16-bookworm'],
@@ -65,7 +65,7 @@ test.each([
   expect(planCluster(observed({ spec: { version }, pods: [] }), platform).image).toBe(image);
 });
 
-test('the claim template stays as it is', () => {
+test("the StatefulSet's PVC template keeps its storage when the spec changes", () => {
   const { statefulSet } = observed();
   const wanted = { size: '20Gi', storageClass: 'fast' };
   expect(getTemplateStorage(statefulSet, wanted)).toEqual({ size: '10Gi' });
@@ -73,7 +73,7 @@ test('the claim template stays as it is', () => {
   expect(getTemplateStorage(undefined, wanted)).toEqual(wanted);
 });
 
-test('the agents get the volume that they really have, and the pods on cordoned nodes', () => {
+test('the agents are told the real size of their volumes, and which pods are on cordoned nodes', () => {
   const pvcs = [pvc(0, '20Gi', { capacity: { storage: '5Gi' } }), pvc(1), pvc(7, '1Gi')];
   const spec = { storage: { size: '20Gi' }, resources: { limits: { memory: '0.3Gi' } }, parameters: { Work_Mem: 64 } };
   const config = buildInstanceConfig(
@@ -90,7 +90,7 @@ test('the agents get the volume that they really have, and the pods on cordoned 
   });
 });
 
-describe('PVCs of instances that were scaled away', () => {
+describe('PVCs of instances that were removed by scaling down', () => {
   const gone: Changes = {
     spec: { instances: 2, deletionPolicy: 'Delete' },
     record: record({}, [0, 1]),
@@ -98,7 +98,7 @@ describe('PVCs of instances that were scaled away', () => {
     pods: [pod(0), pod(1)],
   };
   test.each<[string, Changes, string[]]>([
-    ['go under Delete', {}, ['data-db-2']],
+    ['are deleted under Delete', {}, ['data-db-2']],
     ['stay under Retain', { spec: { instances: 2 } }, []],
     ['stay while the pod is there', { pods: [pod(2)] }, []],
     ['stay while the StatefulSet counts them', { replicas: 3 }, []],
@@ -116,7 +116,7 @@ test('only a pod that is both outdated and unstarted is replaced', () => {
   expect(listReplaceablePods(observed({ pods }))).toEqual([]);
 });
 
-test('a pod that waits in vain for the first data is replaced, and one that is restoring is not', () => {
+test('a pod whose bootstrap is stuck is replaced, but a pod that is restoring is not', () => {
   const waiting = (stuck: boolean, changes: Changes = {}) => {
     const pods = [pod(0, { stuck, version: undefined }), pod(1, { version: undefined })];
     return names(listReplaceablePods(observed({ pods, record: buildInitialRecord(), revision: 'two', ...changes })));

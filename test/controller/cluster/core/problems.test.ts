@@ -38,7 +38,7 @@ describe('a database that serves', () => {
     ['ConfigurationRefused', 'True', refusing, {}],
     ['UpgradeBlocked', 'True', archiving('StoreUnreachable'), { failures: [blocked] }],
     ['ApiServerUnreachable', 'True', {}, { cutOff: ['db-1'] }],
-    // Argo CD passes over a failed backup, which must therefore hide no other fault.
+    // Argo CD ignores a failed backup, so a failed backup must not hide any other problem.
     [
       'ApiServerUnreachable',
       'True',
@@ -63,7 +63,7 @@ test.each([
   expect([status.health, condition(status, 'Degraded')?.status]).toEqual([health, degraded]);
 });
 
-test('a refused parameter is one Warning event, also behind another failure', () => {
+test('a refused parameter is one Warning event, even while another failure is reported', () => {
   const failures = [{ concern: 'access', reason: 'Forbidden', message: 'No.' }];
   const refused = computeStatus(refusing, { failures });
   expect(warnings(computeStatus(), refused)).toEqual([
@@ -99,7 +99,7 @@ describe('a failure to reconcile', () => {
     expect(warnings(status, status)).toEqual([]);
   });
 
-  test('that a concern has thrown gets no second event beside that of the runtime', () => {
+  test('that a concern has thrown gets no second event, since the runtime records one', () => {
     expect(warnings(computeStatus(), forbidden)).toEqual([]);
   });
 });
@@ -130,7 +130,7 @@ describe('provisioning', () => {
   });
 
   test.each<[string, ClusterStatus]>([
-    ['a claim of a class that exists', computeStatus(waitingOn('standard'))],
+    ['a PVC of a class that exists', computeStatus(waitingOn('standard'))],
     ['a quota that is not counted yet', refusal('status unknown for quota: howdah-tenant')],
     [
       'volumes that were made by hand',
@@ -138,7 +138,7 @@ describe('provisioning', () => {
     ],
   ])('is not blocked by %s', (_, status) => expect(condition(status, 'ProvisioningBlocked')).toBeUndefined());
 
-  test('a database that serves is told of a mistyped class before a volume is given up', () => {
+  test('a database that serves reports a mistyped storage class before any volume needs it', () => {
     const status = computeStatus({ spec: { storage: { size: '10Gi', storageClass: 'gold' } } });
     expect(status).toMatchObject({ phase: 'Running', health: 'StorageClassNotFound' });
   });
@@ -153,9 +153,11 @@ describe('instances that share a node', () => {
     [['node-0', undefined, undefined], undefined],
     [['node-0', 'node-0', 'node-1'], 'SomeShareNode'],
     [['node-0', 'node-0', 'node-0'], 'AllOnOneNode'],
-  ])('%j: %s', (nodes, reason) => expect(condition(on(...nodes), 'InstancesColocated')?.reason).toBe(reason));
+  ])('on the nodes %j give the reason %s', (nodes, reason) =>
+    expect(condition(on(...nodes), 'InstancesColocated')?.reason).toBe(reason),
+  );
 
-  test('all on one is a warning, and no fault', () => {
+  test('cause a warning if all are on one node, but the cluster is not Degraded', () => {
     const status = on('node-1', 'node-1', 'node-1');
     expect([status.health, condition(status, 'Degraded')?.status]).toEqual(['AllOnOneNode', 'False']);
     expect(warnings(computeStatus(), status)).toMatchObject([{ message: expect.stringContaining('node-1') }]);
@@ -170,14 +172,14 @@ describe('a declared database', () => {
   };
   const first = reporting(16400, 16);
 
-  test('that comes back as another is a Warning event, also across a time with no primary', () => {
+  test('that comes back with another OID is a Warning event, even after a time with no primary', () => {
     const silent = computeStatus({ spec, status: first, pods: [] });
     expect(warnings(silent, reporting(16500, 16, silent))).toMatchObject([
       { reason: 'DatabaseRecreated', message: expect.stringContaining('shop') },
     ]);
   });
 
-  test('is no news when it is first made, stays, is upgraded, or was taken off the list meanwhile', () => {
+  test('causes no warning when it is first created, stays, is upgraded, or was removed from the spec meanwhile', () => {
     const removed = computeStatus({ status: first });
     expect(warnings(computeStatus({ spec }), first)).toEqual([]);
     expect(warnings(first, reporting(16400, 16, first))).toEqual([]);

@@ -40,50 +40,74 @@ function given(changes: Changes) {
 test.each<[string, Changes, string]>([
   ['nothing is due', { pods: all(fresh), spec: closed }, 'done'],
   ['a standby goes first', { pods: all(old) }, 'replace db-1'],
-  ['then the next', { pods: [old(0), fresh(1), old(2)] }, 'replace db-2'],
+  ['the next standby goes second', { pods: [old(0), fresh(1), old(2)] }, 'replace db-2'],
   ['the primary goes last', { pods: [old(0), fresh(1), fresh(2)] }, 'replace db-0'],
   ['a missing pod is waited for', { pods: [old(0), old(2)] }, 'wait db-1'],
-  ['so is one that lags', { pods: [old(0), fresh(1, { lagBytes: 2 ** 30 }), old(2)] }, 'wait db-1'],
-  ['one that has lost its stream', { pods: [old(0), fresh(1, { state: 'NotStreaming' }), old(2)] }, 'wait db-1'],
-  ['one with an earlier spec', { pods: [old(0), old(1), old(2, { generation: 0 })] }, 'wait db-2'],
-  ['one that is copying', { pods: [old(0), old(1), old(2, { ready: false, state: 'Copying' })] }, 'wait db-2'],
+  ['a standby that lags is waited for', { pods: [old(0), fresh(1, { lagBytes: 2 ** 30 }), old(2)] }, 'wait db-1'],
   [
-    'one outside the quorum',
+    'a standby that has lost its stream is waited for',
+    { pods: [old(0), fresh(1, { state: 'NotStreaming' }), old(2)] },
+    'wait db-1',
+  ],
+  ['a standby with an earlier spec is waited for', { pods: [old(0), old(1), old(2, { generation: 0 })] }, 'wait db-2'],
+  [
+    'a standby that is copying is waited for',
+    { pods: [old(0), old(1), old(2, { ready: false, state: 'Copying' })] },
+    'wait db-2',
+  ],
+  [
+    'a standby outside the quorum is waited for',
     { pods: [old(0), fresh(1), old(2)], record: record({ quorum: { standbys: ['db-2/v'], k: 1 } }) },
     'wait db-1',
   ],
-  ['one that is leaving', { pods: all(old), spec: { instances: 2 } }, 'wait db-2'],
-  ['an election', { pods: all(old), record: record({ term: 3 }) }, 'wait db-0'],
-  ['a lost record', { pods: all(old), record: undefined }, 'wait db-0'],
+  ['a standby that is leaving is waited for', { pods: all(old), spec: { instances: 2 } }, 'wait db-2'],
+  ['an election is waited for', { pods: all(old), record: record({ term: 3 }) }, 'wait db-0'],
+  ['a lost record is waited for', { pods: all(old), record: undefined }, 'wait db-0'],
   ['an outdated standby that is down goes first', { pods: [old(0), old(1), old(2, { ready: false })] }, 'replace db-2'],
   ['the window is closed', { pods: all(old), spec: closed }, 'wait-for-window'],
-  ['it closes half-way', { pods: [old(0), fresh(1), fresh(2)], spec: closed }, 'wait-for-window'],
+  ['the window closes half-way', { pods: [old(0), fresh(1), fresh(2)], spec: closed }, 'wait-for-window'],
   ['a new pod that crashes stops it', { pods: [old(0), crashing, old(2)] }, 'wait db-1'],
   [
-    'the revert replaces that pod, window or not',
+    'a revert replaces a pod that crashes, even outside the window',
     { pods: [fresh(0), aged(crashing), fresh(2)], spec: closed },
     'replace db-1',
   ],
   ['a setting restarts a standby in its pod', { pods: all(fresh, raised) }, 'restart db-1'],
-  ['and the primary by a switchover', { pods: [fresh(0, raised), fresh(1), fresh(2)] }, 'switchover db-0'],
-  ['a lowered one begins with the primary', { pods: all(fresh, lowered) }, 'restart db-0'],
-  ['standbys then replay that', { pods: [fresh(0), fresh(1, lowered), fresh(2, lowered)] }, 'wait db-1'],
-  ['what else changes is tried on standbys before', { pods: all(fresh, mixed) }, 'restart db-1'],
   [
-    'an outdated primary lowers before it hands over',
+    'a setting restarts the primary by a switchover',
+    { pods: [fresh(0, raised), fresh(1), fresh(2)] },
+    'switchover db-0',
+  ],
+  ['a lowered setting restarts the primary first', { pods: all(fresh, lowered) }, 'restart db-0'],
+  [
+    'standbys wait until they have replayed a lowered setting',
+    { pods: [fresh(0), fresh(1, lowered), fresh(2, lowered)] },
+    'wait db-1',
+  ],
+  ['other changed settings are tried on standbys before one is lowered', { pods: all(fresh, mixed) }, 'restart db-1'],
+  [
+    'an outdated primary lowers a setting before it hands over',
     { pods: [old(0, lowered), fresh(1, lowered), fresh(2, lowered)] },
     'restart db-0',
   ],
   ['a refused setting stops it', { pods: [fresh(0, raised), fresh(1, refusing), fresh(2, raised)] }, 'stopped db-1'],
   ['a new pod may accept what old ones refuse', { pods: all(old, refusing) }, 'replace db-1'],
-  ['one instance restarts in its pod', { ...lone, pods: [fresh(0, raised)] }, 'restart db-0'],
-  ['or gets a new one, which also lowers', { ...lone, pods: [old(0, lowered)] }, 'replace db-0'],
-  ['a standby cluster restarts by its pods', { ...standby, pods: all(fresh, raised) }, 'replace db-0'],
-  ['and never for what its source keeps high', { ...standby, pods: all(fresh, lowered) }, 'wait-for-source'],
-  ['paused', { pods: all(old), spec: { paused: true } }, 'done'],
-  ['paused by command', { pods: all(old), pausedByCommand: true }, 'done'],
-  ['hibernating', { pods: all(old), spec: { hibernated: true } }, 'done'],
-])('%s', (_, changes, expected) => {
+  ['a single instance restarts in its pod', { ...lone, pods: [fresh(0, raised)] }, 'restart db-0'],
+  [
+    'a single outdated instance gets a new pod, which also lowers a setting',
+    { ...lone, pods: [old(0, lowered)] },
+    'replace db-0',
+  ],
+  ['a replica cluster restarts by replacing its pods', { ...standby, pods: all(fresh, raised) }, 'replace db-0'],
+  [
+    'a replica cluster does not restart for a setting that its source keeps high',
+    { ...standby, pods: all(fresh, lowered) },
+    'wait-for-source',
+  ],
+  ['nothing happens while the spec is paused', { pods: all(old), spec: { paused: true } }, 'done'],
+  ['nothing happens while a command has paused the cluster', { pods: all(old), pausedByCommand: true }, 'done'],
+  ['nothing happens during hibernation', { pods: all(old), spec: { hibernated: true } }, 'done'],
+])('the rollout: %s', (_, changes, expected) => {
   const step = planRolloutStep(...given(changes));
   expect('instance' in step ? `${step.kind} ${step.instance}` : step.kind).toBe(expected);
 });
@@ -102,7 +126,7 @@ function templateFor(spec: Partial<ClusterSpec>, platform = settings) {
   return buildStatefulSet(plan, platform).spec!.template;
 }
 
-test('the wait names the instances, the changes and the time', () => {
+test('while a rollout waits, the status names the instances, the changes and the time', () => {
   const { image } = given({})[1];
   const made = (ordinal: number): Pod => {
     const { metadata, status } = old(ordinal, raised);
@@ -139,7 +163,7 @@ test.each<Partial<ClusterSpec>>([
   { monitoring: { enabled: true, exporterImage: 'exporter:1' } },
   { security: { encryption: { enabled: true } } },
   closed,
-])('the pod template changes for %j exactly if a rolling restart is foretold', (spec) => {
+])('the pod template changes for %j exactly if a rolling restart is predicted', (spec) => {
   const before = observed().cluster.spec;
   const foretold = findMostSevereEffect(listClusterChanges(before, { ...before, ...spec })) === 'RollingRestart';
   expect(JSON.stringify(templateFor(spec)) !== JSON.stringify(templateFor({}))).toBe(foretold);
@@ -161,7 +185,7 @@ describe('the catalog', () => {
     ['stays while another is rolled out', { status, spec: { version: '16.2' } }, status.catalogEntry],
     ['stays while another major is asked for', { status, spec: { version: '17' } }, status.catalogEntry],
     ['is forgotten under spec.image', { status, spec: { image: 'running:16' } }, undefined],
-  ])('its entry %s', (_, changes, expected) => {
+  ])('its entry in the status %s', (_, changes, expected) => {
     const seen = observed(changes);
     expect(getCatalogEntry(seen, planCluster(seen, { ...settings, catalog: { '16': 'running:16' } }))).toEqual(
       expected,

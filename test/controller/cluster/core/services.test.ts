@@ -15,7 +15,7 @@ test.each<[string, string | undefined, string | undefined, ClusterRecord | undef
   ['is of a later term than the record that we have', 'db-1', '3', record(), undefined],
   ['has a damaged term', 'db-0', 'x', record(), ['db-0', 2]],
   ['leads somewhere while the record is lost', 'db-1', '3', undefined, undefined],
-])('a Service that %s', (_, selected, term, known, expected) => {
+])('the repair of a Service that %s', (_, selected, term, known, expected) => {
   const route = findRouteRepair('db', service(selected, term), known);
   expect(route && [route.selector[POD_NAME_LABEL], route.term]).toEqual(expected);
 });
@@ -25,11 +25,11 @@ test.each<[string, string, string, boolean, string | undefined]>([
   ['is empty although the primary serves', 'none', '2', true, 'db-0'],
   ['was made anew while the primary is not ready', 'none', '0', false, 'db-0'],
   ['was pointed elsewhere while the primary is not ready', 'db-1', '2', false, 'db-0'],
-])('a Service that %s', (_, selected, term, ready, expected) => {
+])('the repair of a Service that %s', (_, selected, term, ready, expected) => {
   expect(findRouteRepair('db', service(selected, term), record(), ready)?.selector[POD_NAME_LABEL]).toBe(expected);
 });
 
-test('a repair never lowers the term, and is needed only once', () => {
+test('a repair of the route never lowers the term, and is needed only once', () => {
   const term = fc.nat(5);
   const pod = fc.constantFrom('db-0', 'db-1');
   const known = fc.option(

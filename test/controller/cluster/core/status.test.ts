@@ -23,7 +23,7 @@ const waitingOn = (reason: string): any => ({
 const waits = (state: string, stuck = false) => ({ ready: false, role: 'none' as const, state, stuck, term: 3 });
 const electing = record({ term: 3 });
 
-test('a healthy cluster', () => {
+test('the status of a healthy cluster', () => {
   expect(clusterStatusSchema.parse(computeStatus())).toMatchObject({
     phase: 'Running',
     readyInstances: 3,
@@ -42,7 +42,7 @@ test('a healthy cluster', () => {
   expect(holding.map(({ type }) => type)).toEqual(['Ready']);
 });
 
-test('the status stands still while nothing changes', () => {
+test('the status stays the same while nothing changes', () => {
   const status = computeStatus();
   expect(computeStatus({ status }, {}, new Date('2027-01-01'))).toEqual(status);
 });
@@ -71,7 +71,13 @@ test.each<[string, Changes, string, string, string]>([
   ],
   ['instances are to be added', { spec: { instances: 4 } }, 'Running', 'PrimaryServing', 'ScalingUp'],
   ['instances are leaving', { spec: { instances: 2 } }, 'Running', 'PrimaryServing', 'ScalingDown'],
-  ['the last of them is stopping', { spec: { instances: 2 }, replicas: 2 }, 'Running', 'PrimaryServing', 'ScalingDown'],
+  [
+    'the last leaving instance is stopping',
+    { spec: { instances: 2 }, replicas: 2 },
+    'Running',
+    'PrimaryServing',
+    'ScalingDown',
+  ],
   ['the Service lags', { readWriteService: service('db-1', '1') }, 'Pending', 'ServiceNotRouted', 'Settled'],
   [
     "the primary's report outlived its pod's readiness",
@@ -115,7 +121,7 @@ test.each<[string, Changes, string, string, string]>([
     'ImagePullBackOff',
     'ImagePullBackOff',
   ],
-])('when %s', (_, changes, phase, ready, progressing) => {
+])('the phase and the reasons when %s', (_, changes, phase, ready, progressing) => {
   const reasons = ['Ready', 'Progressing'].map((type) => condition(type, changes).reason);
   expect([computeStatus(changes).phase, ...reasons]).toEqual([phase, ready, progressing]);
   expect(condition('Ready', changes).status).toBe(phase === 'Running' ? 'True' : 'False');
@@ -127,7 +133,7 @@ test.each([
   ['crashed in a major upgrade', 1, 'switched', 'CrashLoopBackOff'],
   ['ended well after a major upgrade', 0, 'done', 'CrashLoopBackOff'],
   ['ended well after a major upgrade that failed', 0, 'failed', 'CrashLoopBackOff'],
-] as const)('a container that %s waits for its restart', (_, exitCode, stage, state) => {
+] as const)('the state of a container that %s and waits for its restart', (_, exitCode, stage, state) => {
   const [waiting] = waitingOn('CrashLoopBackOff').containerStatuses;
   const containerStatuses = [{ ...waiting, lastState: { terminated: { exitCode } } }];
   const upgrade = { id: 'one', from: 15, to: 16, attempt: 1, stage, by: 'db-0/a', term: 2 };
@@ -138,7 +144,7 @@ test.each([
   expect([instances![0]!.state, phase === 'Failed']).toEqual([state, state === 'CrashLoopBackOff']);
 });
 
-test('pods that a quota refuses say so once', () => {
+test('pods that a quota refuses are reported in one message', () => {
   expect(condition('Ready', { pods: [] }, { creationFailure: 'exceeded quota' })).toMatchObject({
     reason: 'PodNotCreated',
     message: 'db-0, db-1, db-2: Its pod cannot be created: exceeded quota',
@@ -154,9 +160,13 @@ test.each<[string, Changes, string | undefined]>([
   ['no volume is bound', { pvcs: [pvc(0, '10Gi', { phase: 'Pending' })] }, undefined],
   ['the spec grew', { spec: { storage: { size: '1Ti' } }, status: { storageSize: '10Gi' } }, '10Gi'],
   ['retained volumes are smaller', { spec: { storage: { size: '1Ti' } } }, '10Gi'],
-  ['a claim was grown to it by hand', { spec: { storage: { size: '20Gi' } }, pvcs: [pvc(0, '20Gi'), pvc(1)] }, '20Gi'],
-  ['the claims are gone', { pvcs: [], status: { storageSize: '10Gi' } }, '10Gi'],
-])('the size that was reached, when %s', (_, changes, size) => expect(computeStatus(changes).storageSize).toBe(size));
+  [
+    "a PVC was grown to the spec's size by hand",
+    { spec: { storage: { size: '20Gi' } }, pvcs: [pvc(0, '20Gi'), pvc(1)] },
+    '20Gi',
+  ],
+  ['the PVCs are gone', { pvcs: [], status: { storageSize: '10Gi' } }, '10Gi'],
+])('status.storageSize when %s', (_, changes, size) => expect(computeStatus(changes).storageSize).toBe(size));
 
 test.each<[string, Changes]>([
   ['UpgradeWaiting', { spec: { version: '17', paused: true } }],
@@ -169,11 +179,11 @@ test.each<[string, Changes]>([
 
 test.each<[string, Changes, Changes, string[]]>([
   ['nothing changes', {}, {}, []],
-  ['it starts to serve', { pods: [] }, {}, ['Ready']],
-  ['it stops serving', {}, { pods: [] }, ['NotReady']],
-  ['it needs a person', { pods: [] }, { pods: [pod(0, waits('Stale', true))] }, ['Failed']],
-  ['it is paused', {}, { pausedByCommand: true }, ['Paused']],
-  ['it is resumed', { spec: { paused: true } }, {}, ['Resumed']],
+  ['the cluster starts to serve', { pods: [] }, {}, ['Ready']],
+  ['the cluster stops serving', {}, { pods: [] }, ['NotReady']],
+  ['the cluster needs a person', { pods: [] }, { pods: [pod(0, waits('Stale', true))] }, ['Failed']],
+  ['the cluster is paused', {}, { pausedByCommand: true }, ['Paused']],
+  ['the cluster is resumed', { spec: { paused: true } }, {}, ['Resumed']],
 ])('the events when %s', (_, before, after, reasons) => {
   expect(transitions(computeStatus(before), computeStatus(after)).map(({ reason }) => reason)).toEqual(reasons);
 });

@@ -12,7 +12,7 @@ import { type Changes, observed, pvc, settings } from '../fixtures';
 const sized = (size: string, storageClass?: string): Changes => ({ spec: { storage: { size, storageClass } } });
 const fixed = new Map([['standard', { metadata: { name: 'standard' }, provisioner: 'p' }]]);
 
-/** It has 10Gi, and the controller has asked for more. */
+/** Builds a PVC that has 10Gi, and for which the controller has requested `size`. */
 function growing(size: string, status: object = {}): PersistentVolumeClaim {
   const made = pvc(0, size, { capacity: { storage: '10Gi' }, ...status });
   return { ...made, metadata: { ...made.metadata, annotations: { [REQUESTED_ANNOTATION]: size } } };
@@ -21,8 +21,14 @@ function growing(size: string, status: object = {}): PersistentVolumeClaim {
 test.each<[string, Changes, string[], boolean, string | undefined]>([
   ['the same size in other units', sized('10240Mi'), [], false, undefined],
   ['PVCs grow first', sized('20Gi'), ['20Gi'], false, 'GrowingVolumes'],
-  ['and are asked once', { ...sized('20Gi'), pvcs: [growing('20Gi')] }, [], false, 'GrowingVolumes'],
-  ['then the template follows', { ...sized('20Gi'), pvcs: [pvc(0, '20Gi')] }, [], true, 'UpdatingClaimTemplate'],
+  ['growth is requested only once', { ...sized('20Gi'), pvcs: [growing('20Gi')] }, [], false, 'GrowingVolumes'],
+  [
+    'the template is updated once the PVCs have grown',
+    { ...sized('20Gi'), pvcs: [pvc(0, '20Gi')] },
+    [],
+    true,
+    'UpdatingClaimTemplate',
+  ],
   ['a class that cannot expand', { ...sized('20Gi'), storageClasses: fixed }, [], false, 'StorageClassCannotExpand'],
   [
     'a size that the provider refuses',
@@ -34,13 +40,25 @@ test.each<[string, Changes, string[], boolean, string | undefined]>([
     false,
     'VolumeResizeFailed',
   ],
-  ['is corrected', { ...sized('20Gi'), pvcs: [growing('10Ti')] }, ['20Gi'], false, 'GrowingVolumes'],
-  ['or reverted as far as Kubernetes allows', { pvcs: [growing('10Ti')] }, ['10241Mi'], false, undefined],
-  ['which is done once', { pvcs: [growing('10241Mi')] }, [], false, undefined],
+  ['a mistyped size is corrected', { ...sized('20Gi'), pvcs: [growing('10Ti')] }, ['20Gi'], false, 'GrowingVolumes'],
+  [
+    'a mistyped size is reverted as far as Kubernetes allows',
+    { pvcs: [growing('10Ti')] },
+    ['10241Mi'],
+    false,
+    undefined,
+  ],
+  ['a size is reverted only once', { pvcs: [growing('10241Mi')] }, [], false, undefined],
   ["a person's own request stands", { pvcs: [pvc(0, '1Ti', { capacity: { storage: '10Gi' } })] }, [], false, undefined],
-  ['a claim that was scaled away is left', { pvcs: [pvc(0), pvc(7, '1Gi')] }, [], false, undefined],
+  [
+    'the PVC of an instance that was removed by scaling down is left alone',
+    { pvcs: [pvc(0), pvc(7, '1Gi')] },
+    [],
+    false,
+    undefined,
+  ],
   ['another class goes into the template', sized('10Gi', 'fast'), [], true, 'UpdatingClaimTemplate'],
-])('%s', (_, changes, requests, remade, reason) => {
+])('resizing: %s', (_, changes, requests, remade, reason) => {
   const seen = observed({ pvcs: [pvc(0)], ...changes });
   const plan = planCluster(seen, settings);
   const { pending, underWay } = buildStorageFindings(seen, plan);
@@ -64,7 +82,7 @@ test.each<[string, PersistentVolumeClaim['spec'], string, string, boolean]>([
     false,
   ],
   ['what a webhook made of the latest template', { storageClassName: 'fsat' }, 'Pending', '3', false],
-])('whether a PVC with %s is made again', (_, spec, phase, creationTimestamp, replaced) => {
+])('whether a PVC with %s is created again', (_, spec, phase, creationTimestamp, replaced) => {
   const made = pvc(0, '10Gi', { phase });
   const seen = observed({
     pvcs: [{ ...made, metadata: { ...made.metadata, creationTimestamp }, spec: { ...made.spec, ...spec } }],

@@ -15,7 +15,7 @@ test.each([
   ['99999999999/1', undefined, undefined],
   ['any', undefined, undefined],
   [undefined, '7000/10', undefined],
-])('the ranges %s and %s give %j', (users, groups, expected) => {
+])('the user range %s and the group range %s give %j', (users, groups, expected) => {
   const annotations = { [USER_RANGE_ANNOTATION]: users, [GROUP_RANGE_ANNOTATION]: groups };
   expect(assignedPodUser(annotations as Record<string, string>)).toEqual(expected);
 });
@@ -38,7 +38,7 @@ test.each<[string, Changes, number, number]>([
     26,
     27,
   ],
-])('the IDs of a database %s', (_, changes, uid, gid) => {
+])('the user and group IDs of a database %s', (_, changes, uid, gid) => {
   const plan = planCluster(observed(changes), settings);
   expect(buildStatefulSet(plan, settings).spec?.template.spec?.securityContext).toMatchObject({
     runAsUser: uid,

@@ -59,11 +59,11 @@ test.each<[Part, Part, Record<string, Effect>]>([
   [withStatements('app'), withStatements('app', 'orders'), { databases: 'Reload' }],
   [withStatements('orders'), {}, { databases: 'DataRetained' }],
   [{ instances: 5 }, {}, { instances: 'Reload' }],
-])('from %j to %j', (before, after, expected) => {
+])('the effects of a change from %j to %j', (before, after, expected) => {
   expect(effects(before, after)).toEqual(expected);
 });
 
-test('a cluster that comes harms nothing, and one that goes follows its policy', () => {
+test('creating a cluster is harmless, and the effect of removing one depends on its deletionPolicy', () => {
   expect(findMostSevereEffect(listClusterChanges(undefined, base))).toBe('Nothing');
   expect(findMostSevereEffect(listClusterChanges(base, undefined))).toBe('DataRetained');
   expect(findMostSevereEffect(listClusterChanges({ ...base, deletionPolicy: 'Delete' }, undefined))).toBe(
@@ -71,7 +71,7 @@ test('a cluster that comes harms nothing, and one that goes follows its policy',
   );
 });
 
-test('the gravest effect stands for the change, and a restart names its window and its outage', () => {
+test('a change has its most severe effect, and a restart names its window and its outage', () => {
   const lone = { ...base, instances: 1, maintenance: { window: 'Sun:03:00-Sun:04:00' } };
   const changes = listClusterChanges(lone, { ...lone, parameters: { work_mem: '8MB', wal_buffers: '1MB' } });
   expect(findMostSevereEffect(changes)).toBe('RollingRestart');
@@ -88,7 +88,7 @@ test.each<[number, Partial<ClusterSpec>, boolean]>([
   [1, { hibernated: true }, false],
   [1, { version: '17' }, false],
   [1, { parameters: { shared_buffers: '1GB' } }, false],
-])('with %i instances, %j tells of unlogged tables: %s', (instances, change, told) => {
+])('with %i instances, the change %j mentions unlogged tables: %s', (instances, change, told) => {
   const before = { instances, version: '16', storage: { size: '1Gi' } };
   expect(listClusterChanges(before, { ...before, ...change }).some(({ reason }) => reason.includes('unlogged'))).toBe(
     told,

@@ -5,7 +5,7 @@ import { findScheduleErrors } from '../../../../lib/api/derive/schedules';
 import { cronSchedule } from '../../../../lib/api/schema/time';
 
 const at = (time: string) => Date.parse(`2026-03-${time}Z`);
-/** A Sunday. */
+/** This day is a Sunday. */
 const after = at('01T02:00:03');
 
 test.each([
@@ -20,7 +20,7 @@ test.each([
   expect(nextCronTime(schedule, after)).toBe(at(expected));
 });
 
-test('every schedule that the schema takes can be evaluated', () => {
+test('every schedule that the schema accepts can be evaluated', () => {
   const field = (min: number, max: number) => {
     const value = fc.integer({ min, max });
     const range = fc.oneof(
@@ -44,7 +44,7 @@ test('every schedule that the schema takes can be evaluated', () => {
   );
 });
 
-test('a date that never comes has no time', () => {
+test('a date that never comes has no next time', () => {
   expect(nextCronTime('0 0 30 2 *', after)).toBeUndefined();
 });
 
@@ -84,7 +84,7 @@ test.each([
   ['0 0 5 * */1', 'To run it as before, write "0 0 5 * 0-6/1". If that is what you mean, write "0 0 5 * *".'],
   ['0 0 */2 * Mon', 'To run it as before, write "0 0 1-31/2 * Mon".'],
   ...['0 0 */2 * *', '0 0 * * */2', '0 0 1 * 1', '0 0 */1 * */1'].map((schedule) => [schedule, undefined]),
-])('%s draws a warning only if it ran on other days before', (schedule, fix) => {
+])('%s causes a warning only if it ran on other days before', (schedule, fix) => {
   const fixes = findScheduleErrors({ backup: { schedule } }).map((fault) => fault.fix);
   expect(fixes).toEqual(fix ? [fix] : []);
 });

@@ -15,11 +15,11 @@ test.each<[string, string, 'opensAt' | 'closesAt', string]>([
   ['Sat:23:00-Sun:01:00', '10T01:00:00', 'opensAt', '16T23:00'],
   ['Mon:04:00-Mon:03:00', '04T03:30:00', 'opensAt', '04T04:00'],
   ['Mon:04:00-Mon:03:00', '07T03:30:00', 'closesAt', '11T03:00'],
-])('%s at %s %s %s', (window, now, edge, at) => {
+])('the window %s, at %s, %s %s', (window, now, edge, at) => {
   const time = (text: string): Date => new Date(`2027-01-${text}Z`);
   expect(getWindowState(window, time(now))).toEqual({ open: edge === 'closesAt', [edge]: time(at) });
 });
 
-test.each([undefined, 'Sun:03:00-Sun:03:00'])('%s is always open', (window) => {
+test.each([undefined, 'Sun:03:00-Sun:03:00'])('the window %s is always open', (window) => {
   expect(getWindowState(window, new Date(0))).toEqual({ open: true });
 });

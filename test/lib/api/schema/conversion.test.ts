@@ -47,7 +47,7 @@ test('a conversion changes the version and the spec, and nothing else', () => {
   expect([convert(older, 'v2'), convert(newer, 'v1'), convert(newer, 'v2')]).toEqual([newer, older, newer]);
 });
 
-test('no way through older versions loses a field', () => {
+test('no sequence of conversions through older versions loses a field', () => {
   const limits = fc.record({ size: fc.nat(), burst: fc.nat() }, { requiredKeys: ['size'] });
   const workers = fc.integer({ min: 1, max: 5 });
   const specs = fc.record({ topic: fc.string(), workers, limits }, { requiredKeys: ['topic'] });

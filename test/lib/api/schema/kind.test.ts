@@ -34,7 +34,7 @@ test.each(exampleManifests())('the example $metadata.name is valid', (manifest) 
   expect((manifest.kind === clusterKind.kind ? clusterKind : tenantKind).validate(manifest)).toEqual([]);
 });
 
-test('a check with no CEL twin cannot reach a CRD', () => {
+test('a check with no matching CEL rule cannot be put into a CRD', () => {
   expect(() => toFieldSchema(z.object({ a: z.string().refine(Boolean) }))).toThrow('withRules');
 });
 

@@ -8,15 +8,15 @@ test.each([
   ['1e3', '1k', 0],
   ['1G', '1Gi', -1],
   ['1Ti', '1023.999Gi', 1],
-])('%s against %s is %d', (left, right, order) => {
+])('comparing %s with %s gives %d', (left, right, order) => {
   expect(compareQuantities(left, right)).toBe(order);
 });
 
-test.each(['', 'Gi', '10GB', '1 Gi'])('%j is no quantity', (text) => {
+test.each(['', 'Gi', '10GB', '1 Gi'])('%j is not a quantity', (text) => {
   expect(() => parseQuantity(text)).toThrow('is not a quantity');
 });
 
-test('bytes take the largest unit that leaves a whole number', () => {
+test('bytes are formatted in the largest unit that leaves a whole number', () => {
   expect([0, 1000, 1536 * 2 ** 20, 2 ** 50].map(formatBytes)).toEqual(['0', '1000', '1536Mi', '1024Ti']);
 });
 

@@ -36,7 +36,7 @@ test.each<[object, string[]]>([
 });
 
 test.each(['2026-03-01T14:30:00Z', '2026-03-01T15:30:00+01:00', '2026-03-01 11:30:00.000-03'])(
-  '%s is one moment',
+  'the target time %s is parsed as the same moment',
   (time) => {
     expect(parseTargetTime(time)).toBe(Date.UTC(2026, 2, 1, 14, 30));
   },

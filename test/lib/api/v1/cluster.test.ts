@@ -64,7 +64,7 @@ describe('validation', () => {
     ['synchronous_commit', 'Remove it, and set spec.highAvailability.synchronousReplication.'],
     ['archive_timeout', 'Remove it, and set spec.backup.archiveTimeout.'],
     ['recovery_target_time', 'Remove it, and set spec.bootstrap.restore.targetTime.'],
-  ])('the managed parameter %s leads only to a field that does its work', (name, fix) => {
+  ])('the hint for the managed parameter %s names a field only if that field replaces the parameter', (name, fix) => {
     expect(listErrors({ parameters: { [name]: 'x' } })).toEqual([
       `spec.parameters.${name} = "x": is managed by Howdah. ${fix}`,
     ]);
@@ -87,7 +87,7 @@ describe('validation', () => {
     expect(listErrors(spec)).toEqual([expect.stringContaining(`is not a known field. ${fix}`)]);
   });
 
-  test('tuning parameters pass, those that are derived from the resources too', () => {
+  test('tuning parameters pass, including those that are derived from the resources', () => {
     const parameters = { shared_buffers: '1GB', max_connections: 200, hot_standby_feedback: 'on', 'a.b': "it's;\n" };
     expect(listErrors({ parameters })).toEqual([]);
   });
@@ -98,12 +98,12 @@ describe('validation', () => {
     expect(listErrors({}, '1db')).toEqual([expect.stringContaining('start with a letter')]);
   });
 
-  test('a malformed field does not hide a rule between two others', () => {
+  test('a malformed field does not hide a broken rule between two other fields', () => {
     const spec = { version: 16, instances: 1, highAvailability: { synchronousReplication: true } };
     expect(listErrors(spec)).toHaveLength(2);
   });
 
-  test('a rule that breaks twice names each place', () => {
+  test('a rule that is broken twice names each place', () => {
     expect(listErrors({ networking: { dnsNames: ['A', 'B'] } }).map((fault) => fault.split(' ')[0])).toEqual([
       'spec.networking.dnsNames[0]',
       'spec.networking.dnsNames[1]',
@@ -116,7 +116,7 @@ describe('validation', () => {
 });
 
 describe('defaults', () => {
-  test('a minimal spec gets them all', () => {
+  test('a minimal spec gets all the defaults', () => {
     const resolved = resolveClusterSpec(minimal);
     expect(resolved).toMatchObject({
       networking: { ssl: true, port: 5432, serviceType: 'ClusterIP', dnsNames: [] },

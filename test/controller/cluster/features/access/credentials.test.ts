@@ -21,7 +21,7 @@ describe('certificates', () => {
     pair = await ensureInstanceCertificate(ca, names, {}, NOW);
   });
 
-  test("an instance's serves every name, for servers and clients", () => {
+  test("an instance's certificate covers every name, and is valid for servers and clients", () => {
     const certificate = new X509Certificate(pair.certificate);
     const hosts = ['instance.howdah.internal', 'localhost', 'db-rw', 'db-ro.team', 'db-rw.team.svc.cluster.local'];
     for (const host of [...hosts, 'db-2.db-pods.team.svc', 'db.example.com']) {
@@ -33,7 +33,7 @@ describe('certificates', () => {
     expect(certificate.checkIssued(new X509Certificate(ca.certificate))).toBe(true);
   });
 
-  test('sound ones are kept', async () => {
+  test('valid certificates are kept', async () => {
     expect(await ensureCa(cluster, ca, after(2000))).toEqual(ca);
     expect(await ensureInstanceCertificate(ca, names, pair, after(240))).toEqual(pair);
     expect(await ensureInstanceCertificate(ca, names, pair, after(6.99), 7 * 86_400_000)).toEqual(pair);
@@ -45,14 +45,14 @@ describe('certificates', () => {
     ['a name is added', () => ensureInstanceCertificate(ca, [...names, 'new.example.com'], pair, NOW)],
     ['a name is removed', () => ensureInstanceCertificate(ca, names.slice(0, -1), pair, NOW)],
     ['it is damaged', () => ensureInstanceCertificate(ca, names, { ...pair, certificate: 'x' }, NOW)],
-    ['its key is another', () => ensureInstanceCertificate(ca, names, { ...pair, key: ca.key }, NOW)],
-    ['the authority is new', async () => ensureInstanceCertificate(await ensureCa(cluster, {}, NOW), names, pair, NOW)],
-  ])("an instance's is issued again when %s", async (_, ensure) => {
+    ['its key does not match', () => ensureInstanceCertificate(ca, names, { ...pair, key: ca.key }, NOW)],
+    ['the CA is new', async () => ensureInstanceCertificate(await ensureCa(cluster, {}, NOW), names, pair, NOW)],
+  ])("an instance's certificate is issued again when %s", async (_, ensure) => {
     const issued = await ensure();
     expect([pair.key, ca.key]).not.toContain(issued.key);
   });
 
-  test('a client that saved the CA verifies what its renewal signs', async () => {
+  test('a client that saved the CA can verify certificates that the renewed CA signs', async () => {
     const renewed = await ensureCa(cluster, ca, after(3000));
     expect(renewed.certificate).not.toBe(ca.certificate);
     const issued = new X509Certificate((await ensureInstanceCertificate(renewed, names, {}, after(3000))).certificate);
@@ -75,7 +75,7 @@ describe("an agent's Role", () => {
     }
   });
 
-  test('has no rule at all for an object that is not ours, since one without names covers them all', () => {
+  test('has no rule for a kind of which the cluster owns no object, since a rule without names would cover all objects', () => {
     expect(buildAgentRole(cluster, { pods: [] }).rules!.map(({ resources }) => resources)).toEqual([['events']]);
   });
 });

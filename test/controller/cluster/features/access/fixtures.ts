@@ -8,7 +8,7 @@ export const DAY_MS = 86_400_000;
 
 export const makePlan = (spec: Partial<ClusterSpec> = {}): Plan => planCluster(observed({ spec }), settings);
 
-/** As the API server stores it. */
+/** Returns the Secret as the API server stores it, with `stringData` encoded into `data`. */
 export function stored({ metadata = { name: 'any' }, stringData = {} }: Partial<Secret>): Secret {
   const entries = Object.entries(stringData).map(([key, text]) => [key, Buffer.from(text).toString('base64')] as const);
   return { metadata, data: Object.fromEntries(entries) };

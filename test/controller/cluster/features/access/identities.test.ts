@@ -24,7 +24,10 @@ const supplied = (stringData: Partial<Issued>) => readIssuedIdentity(makePlan(),
 let ca: KeyPair, first: Identities, issued: Identity;
 let issue: Awaited<ReturnType<typeof createExternalCa>>;
 
-/** Through the Secret, as between two runs. No step may leave one side with what the other refuses. */
+/**
+ * Advances the identities by one step, passing them through the Secret as happens between two runs. It also checks that
+ * the certificates from before and after the step trust each other.
+ */
 async function step(from: Identities, days: number, given: Partial<Signers> & Partial<TrustProgress> = {}) {
   const plan = makePlan('issued' in given ? { networking: { issuerRef: { name: 'company' } } } : {});
   const secret = stored(buildInstanceSecret(plan, { ...from, storedLogins }));
@@ -45,12 +48,12 @@ beforeAll(async () => {
   issued = (await supplied(await issue({ names }))).identity!;
 });
 
-test('what the server shows cannot log in', () => {
+test("the server's certificate cannot be used to log in as a client", () => {
   const { subject, keyUsage } = new X509Certificate(first.server.certificate);
   expect([subject, keyUsage]).toEqual(['CN=howdah-server', [ExtendedKeyUsage.serverAuth]]);
 });
 
-test('certificates stay while they are sound, and are renewed in one step', async () => {
+test('certificates are kept while they are valid, and are renewed in one step', async () => {
   expect(await step(first, 200)).toEqual(first);
   const renewed = await step(first, 250, { confirmed: false });
   expect([renewed.peer.key, renewed.server.key]).not.toContain(first.peer.key);
@@ -60,7 +63,7 @@ test('certificates stay while they are sound, and are renewed in one step', asyn
   });
 });
 
-test('a new CA is first trusted, then used, and the old one goes last', async () => {
+test('a new CA is first trusted and then used, and the old CA is removed last', async () => {
   const other = { ca: await ensureCa(makePlan(), {}, at(0)) };
   const announced = await step(await step(first, 1, other), 1, { ...other, confirmed: false });
   expect(announced).toMatchObject({
@@ -89,20 +92,20 @@ test('the overlap starts only once clients can read the new CA', async () => {
   expect([published.server.key, published.switchAt]).toEqual([first.server.key, +at(10)]);
 });
 
-test('an agent that does not read the stored logins is given the password that clients have', () => {
+test('an older agent that does not read the stored logins is given the password that clients have', () => {
   const current = { name: 'app', password: 'published', id: 'c', since: at(0).toISOString() };
   const changing = { ...storedLogins, roles: [{ ...storedLogins.roles[0]!, current }] };
   const secret = stored(buildInstanceSecret(makePlan(), { ...first, storedLogins: changing }));
   expect(parseCredentials(secret).appPassword).toBe('published');
 });
 
-test('a certificate does not expire for the sake of the overlap', async () => {
+test('the overlap is cut short before a certificate would expire', async () => {
   const other = { ca: await ensureCa(makePlan(), {}, at(0)) };
   const moved = await step(await step(first, 364.9, other), 364.97, other);
   expect(moved.server.key).not.toBe(first.server.key);
 });
 
-test('an issuer comes and goes by the same steps, and peers never trust it', async () => {
+test('an issuer is added and removed by the same steps, and peers never trust it', async () => {
   const states = [first];
   for (const days of [1, 1, 2, 3]) states.push(await step(states.at(-1)!, days, { issued }));
   expect(states[4]!.server).toEqual(issued);
@@ -120,10 +123,14 @@ test.each<[string, () => Promise<Partial<Issued>>, string]>([
     async () => ({ ...(await issue({ names })), 'ca.crt': ca.certificate.replace(/\n.{9}/, '\n') }),
     'lacks the root',
   ],
-  ['the key of another', async () => ({ ...(await issue({ names })), 'tls.key': ca.key }), 'its key is another'],
-  ['one that has expired', () => issue({ names, now: at(-91) }), 'expired'],
+  [
+    'the key of another certificate',
+    async () => ({ ...(await issue({ names })), 'tls.key': ca.key }),
+    'its key is another',
+  ],
+  ['an expired certificate', () => issue({ names, now: at(-91) }), 'expired'],
   ['other names', () => issue({ names: ['other-rw.team.svc'] }), 'db-rw.team.svc'],
-  ['one for clients only', () => issue({ names, usages: [ExtendedKeyUsage.clientAuth] }), 'purpose'],
+  ['a certificate for clients only', () => issue({ names, usages: [ExtendedKeyUsage.clientAuth] }), 'purpose'],
 ])("an issuer's Secret with %s is not served", async (_, make, why) => {
   expect(await supplied(await make())).toEqual({
     problem: { reason: expect.any(String), message: expect.stringContaining(why) },

@@ -15,7 +15,7 @@ const roles = (...keys: string[]): Partial<ClusterSpec> => ({
   roles: keys.map((key, n) => ({ name: `role${n}`, passwordSecret: { name: 'mine', key } })),
 });
 
-/** Returns a function that gives what the watch of this Secret holds under a spec. */
+/** Returns a function that gives the cached content of this Secret under a spec. */
 function watching(name: string, stringData: Record<string, string>) {
   const metadata = { name, namespace: 'team', uid: 'u', resourceVersion: '1', annotations: { copy: LARGE } };
   const client = {
@@ -38,7 +38,7 @@ describe('a Secret with passwords', () => {
   const passwordIn = (secret: Secret | undefined, key: string) =>
     readExternalPassword('db', 'reader', { name: 'mine', key }, secret);
 
-  test('is held without what no role reads, and a long value is a problem', async () => {
+  test('is cached without the keys that no role reads, and a long value is reported as a problem', async () => {
     const held = await watching('mine', data)(roles('one', 'two', 'long'));
     expect(JSON.stringify(held).length).toBeLessThan(2000);
     expect([passwordIn(held, 'one'), passwordIn(held, 'two')]).toEqual([
@@ -50,7 +50,7 @@ describe('a Secret with passwords', () => {
     });
   });
 
-  test('gives a key that the spec names only later', async () => {
+  test('gives the value of a key that the spec names only later', async () => {
     const heldUnder = watching('mine', data);
     expect(Object.keys((await heldUnder(roles('two')))!.data!)).toEqual(['two']);
     expect(passwordIn(await heldUnder(roles('one')), 'one')).toEqual({ password: 'first' });
@@ -72,7 +72,7 @@ describe("cert-manager's Secret", () => {
     expect([problem, identity?.trustedCas.length]).toEqual([undefined, rootCertificates.length + 1]);
   });
 
-  test.each(['tls.crt', 'tls.key', 'ca.crt'] as const)('is not used in part when %s is too long', async (key) => {
+  test.each(['tls.crt', 'tls.key', 'ca.crt'] as const)('is not used at all when %s is too long', async (key) => {
     const issued = await issue();
     const message = expect.stringContaining(`Secret db.server is not used, since its ${key} is longer than`);
     expect(await judge({ ...issued, [key]: `${issued[key]}\n${LARGE}` })).toEqual({

@@ -59,7 +59,7 @@ test.each<[Partial<ClusterSpec>, Pod[], number[]]>([
   [{ ...exporter, networking: { port: 9187 } }, [], [9188, 9411]],
   [{ ...exporter, networking: { port: 9187 } }, [podOn(5432, 9187)], [9188, 9411]],
   [exporter, [podOn(9187, 9188)], [9188, 9411]],
-])('a scraper never reaches a port that PostgreSQL has (%#)', (spec, pods, expected) => {
+])('a scraper never reaches a port on which PostgreSQL listens (%#)', (spec, pods, expected) => {
   expect(openPorts(spec, { pods })(scraper, instance)).toEqual(expected);
 });
 

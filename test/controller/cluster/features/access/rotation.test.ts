@@ -38,18 +38,30 @@ const followed = { name: 'r', password: 'theirs', id: 'new', external: true };
 
 test.each<[string, Parameters<typeof step>, Partial<RoleLogins>]>([
   ["a new role's password is not published yet", [undefined, 0], { next: login('r', 'new') }],
-  ['that of app is', [undefined, 0, { role: 'app' }], { current: { ...login('app', 'new'), since: day(0) } }],
-  ['nothing happens within the period', [{ current: own }, 6.9], { current: own }],
-  ['nor ever, with no period', [{ current: own }, 999, never], { current: own }],
-  ['at its end the other login is prepared', [{ current: own }, 7], { current: own, next: login('r.alt', 'new') }],
-  ['but not while the Secret lags', [{ current: own }, 7, { published: undefined }], { current: own }],
   [
-    'it waits for as long as that does not work',
+    'the password of app is published at once',
+    [undefined, 0, { role: 'app' }],
+    { current: { ...login('app', 'new'), since: day(0) } },
+  ],
+  ['nothing happens within the period', [{ current: own }, 6.9], { current: own }],
+  ['nothing ever happens with no period', [{ current: own }, 999, never], { current: own }],
+  [
+    'the other login is prepared at the end of the period',
+    [{ current: own }, 7],
+    { current: own, next: login('r.alt', 'new') },
+  ],
+  [
+    'the other login is not prepared while the Secret lags',
+    [{ current: own }, 7, { published: undefined }],
+    { current: own },
+  ],
+  [
+    'the swap waits for as long as the next login does not work',
     [{ current: own, next: login('r.alt', 'two') }, 99],
     { current: own, next: login('r.alt', 'two') },
   ],
   [
-    'then the two swap',
+    'the two logins swap once the next login works',
     [{ current: own, next: login('r.alt', 'two') }, 7, works],
     { current: alternate, previous: before },
   ],
@@ -59,13 +71,17 @@ test.each<[string, Parameters<typeof step>, Partial<RoleLogins>]>([
     { current: alternate, next: login('r', 'new') },
   ],
   [
-    'turning rotation off keeps the promise',
+    'turning rotation off keeps the previous login until its time is up',
     [{ current: alternate, previous: before }, 13, never],
     { current: alternate, previous: before },
   ],
-  ['and then ends the previous login', [{ current: alternate, previous: before }, 14, never], { current: alternate }],
   [
-    'a longer period extends it',
+    'with rotation off, the previous login ends when its time is up',
+    [{ current: alternate, previous: before }, 14, never],
+    { current: alternate },
+  ],
+  [
+    'a longer period extends the previous login',
     [{ current: alternate, previous: before }, 30, { periodMs: 30 * DAY_MS }],
     { current: alternate, previous: before },
   ],
@@ -74,23 +90,35 @@ test.each<[string, Parameters<typeof step>, Partial<RoleLogins>]>([
     [{ current: own, request: 'a' }, 1, { request: 'b' }],
     { current: own, next: login('r.alt', 'new'), request: 'b' },
   ],
-  ['once', [{ current: own, request: 'b' }, 1, { request: 'b' }], { current: own, request: 'b' }],
-  ['and taking it away does not', [{ current: own, request: 'b' }, 1], { current: own, request: 'b' }],
   [
-    'what is published survives the loss of the ledger',
+    'a request rotates only once',
+    [{ current: own, request: 'b' }, 1, { request: 'b' }],
+    { current: own, request: 'b' },
+  ],
+  ['removing a request does not rotate', [{ current: own, request: 'b' }, 1], { current: own, request: 'b' }],
+  [
+    'the published login survives the loss of the stored logins',
     [undefined, 7, { published: { name: 'r.alt', password: 'two' }, request: 'b' }],
     { current: { ...alternate, id: 'new' }, request: 'b' },
   ],
   ['a missing passwordSecret gives a new role no login', [undefined, 0, external()], {}],
-  ['and leaves an old one its password', [{ current: own }, 99, external()], { current: own }],
+  [
+    'a missing passwordSecret leaves an existing role its password',
+    [{ current: own }, 99, external()],
+    { current: own },
+  ],
   [
     "an external password goes to the role's own login",
     [{ current: alternate, previous: before }, 8, external('theirs')],
     { current: alternate, next: followed },
   ],
-  ['and is never rotated', [{ current: own }, 99, external('one')], { current: { ...own, external: true } }],
   [
-    'one that is reverted in time is not published',
+    'an external password is never rotated',
+    [{ current: own }, 99, external('one')],
+    { current: { ...own, external: true } },
+  ],
+  [
+    'an external password that is reverted in time is not published',
     [{ current: own, next: followed }, 1, external('one')],
     { current: { ...own, external: true } },
   ],
@@ -100,13 +128,13 @@ test.each<[string, Parameters<typeof step>, Partial<RoleLogins>]>([
     { current: { ...alternate, since: day(15) }, previous: { ...before, until: day(22) } },
   ],
   [
-    'giving it up is a rotation',
+    'giving up an external password is a rotation',
     [{ current: { ...own, external: true } }, 1, never],
     { current: { ...own, external: true }, next: login('r.alt', 'new') },
   ],
-])('%s', (_, given, expected) => expect(step(...given)).toEqual(expected));
+])('rotation: %s', (_, given, expected) => expect(step(...given)).toEqual(expected));
 
-test('in any order of steps, what is published works, and goes on working for a period after it is replaced', () => {
+test('in any order of steps, the published password works, and keeps working for a period after it is replaced', () => {
   const actions = fc.array(fc.constantFrom('decide', 'decide', 'apply', 'publish', 'wait'), {
     minLength: 80,
     maxLength: 200,

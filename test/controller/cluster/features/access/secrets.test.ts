@@ -9,7 +9,7 @@ describe("a role's Secret", () => {
   const plan = makePlan({ networking: { port: 6000 }, roles: [{ name }], databases: [{ name: 'a/b?', owner: name }] });
   const secret = buildRoleSecret(plan, { name, grants: [] }, login, 'ca');
 
-  test('keeps names and the password as text in both URIs', () => {
+  test('escapes the names and the password in both URIs', () => {
     const data = secret.stringData!;
     expect(data.uri).toContain(`//${data['uri-userinfo']}@${data.host}:${data.port}/${data['uri-dbname']}?`);
     const uri = new URL(data.uri!);
@@ -41,7 +41,7 @@ describe("a role's Secret", () => {
     expect(`${uri} ${jdbc}`).not.toMatch(/target_session_attrs|targetServerType/);
   });
 
-  test('is believed only while it is intact, and only for its own role', () => {
+  test('is trusted only while it is unedited, and only for its own role', () => {
     const edited = (change: object) => stored({ ...secret, stringData: { ...secret.stringData, ...change } });
     expect(readPublishedLogin(edited({}), name)).toEqual(login);
     expect(readPublishedLogin(edited({}), 'other')).toBeUndefined();
@@ -56,7 +56,7 @@ describe('an external password', () => {
     return readExternalPassword('db', 'r', { name: 's', key }, { metadata: { name: 's' }, data });
   };
 
-  test.each([`it's "x"; \\\n`, 'pässwörd 密码'])('%j is taken as it is', (password) => {
+  test.each([`it's "x"; \\\n`, 'pässwörd 密码'])('%j is used unchanged', (password) => {
     expect(read(password)).toEqual({ password });
   });
 
@@ -67,13 +67,13 @@ describe('an external password', () => {
     ['hunter2ﬁ'],
     ['hunter2'.repeat(80)],
     [Buffer.from([255])],
-  ])('one that drivers would disagree on is refused, and not quoted (%#)', (value) => {
+  ])('is refused, and not quoted, if drivers would disagree on it (%#)', (value) => {
     expect(read(value)).toEqual({
       problem: { reason: 'PasswordUnusable', message: expect.not.stringContaining('hunter2') },
     });
   });
 
-  test("one in the role's own Secret is refused", () => {
+  test("is refused if it is in the role's own Secret", () => {
     expect(readExternalPassword('db', 'r', { name: 'db-r', key: 'password' }, undefined).problem).toEqual({
       reason: 'NameConflict',
       message: expect.stringContaining('Give yours another name'),
@@ -84,5 +84,7 @@ describe('an external password', () => {
     ['', 'password'],
     ['x', 'other'],
     ['x', 'constructor'],
-  ])('%j under %s is missing', (value, key) => expect(read(value, key).problem?.reason).toBe('PasswordSecretMissing'));
+  ])('%j, read with the key %s, counts as missing', (value, key) =>
+    expect(read(value, key).problem?.reason).toBe('PasswordSecretMissing'),
+  );
 });

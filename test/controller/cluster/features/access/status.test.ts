@@ -33,19 +33,19 @@ function findings(reports: Partial<InstanceReport>[], outcome: AccessOutcome = {
 
 test.each<[string, Partial<InstanceReport>[], string]>([
   ['every instance has the login', [has, has, has], 'Applied'],
-  ['only one that does not serve lacks it', [has, has, { ...lacks, ready: false }], 'Applied'],
-  ['a standby that serves lacks it', [has, has, lacks], 'ApplyingAccess'],
+  ['only an instance that does not serve lacks the login', [has, has, { ...lacks, ready: false }], 'Applied'],
+  ['a standby that serves lacks the login', [has, has, lacks], 'ApplyingAccess'],
   ['the primary is a generation behind', [{ access: { ...has.access, generation: 0 } }, has], 'ApplyingAccess'],
-  ['an agent is from before roles were kept', [has, { certificates: undefined }], 'AgentOutdated'],
+  ['an agent is too old to manage roles', [has, { certificates: undefined }], 'AgentOutdated'],
   ['no primary serves', [{ ...has, ready: false }, has], 'WaitingForPrimary'],
   ['the primary has met a failure', [{ access: { ...has.access, problems: [failure] } }, lacks], 'ExtensionFailed'],
-])('when %s', (_, reports, reason) => {
+])('the reason of AccessApplied when %s', (_, reports, reason) => {
   const { conditions, progress } = findings(reports);
   expect(conditions[0]).toMatchObject({ type: 'AccessApplied', status: reason === 'Applied', reason });
   expect(progress !== undefined).toBe(reason === 'ApplyingAccess');
 });
 
-test('the status tells when a password is due, and not what it is', () => {
+test('the status says when a password is due for rotation, and does not hold the password', () => {
   const all = findings([has]);
   expect(all.status.roles).toEqual([
     {

@@ -19,7 +19,7 @@ test('the root is found at the end of a long bundle', async () => {
   expect(findRootCa({ ...leaf, trustedCas: [...others, root.certificate] })).toBe(root.certificate);
 });
 
-test('a Secret full of certificates of one name has no root, and costs 100 signature checks', async () => {
+test('a Secret full of certificates with the same name has no root, and costs only 100 signature checks', async () => {
   const chain = await createCas(20, () => 'same');
   const bundle = await createCas(20, () => 'same');
   const verify = jest.spyOn(X509Certificate.prototype, 'verify');

@@ -31,7 +31,7 @@ test.each<[AdvisorReport | undefined, boolean, string]>([
   [{ recommendations: [] }, false, 'Starting'],
   [{ obstacle: { reason: 'HypoPGMissing', message: '' } }, false, 'HypoPGMissing'],
   [{ analyzedAt, recommendations: [] }, true, 'NothingToRecommend'],
-])('%j gives %s, %s', (report, status, reason) => {
+])('the report %j makes IndexAdvisorReady %s, with the reason %s', (report, status, reason) => {
   expect(findings(report).conditions).toMatchObject([{ type: 'IndexAdvisorReady', status, reason }]);
 });
 
@@ -54,7 +54,7 @@ test.each<[Partial<ClusterSpec>, Partial<ClusterSpec>, string]>([
   [on, { ...declared, ...on }, 'Reload'],
   [on, { indexAdvisor: { mode: 'Apply' } }, 'Reload'],
   [{}, { indexAdvisor: { interval: '5m' } }, 'Nothing'],
-])('the plan from %j to %j is %s', (before, after, effect) => {
+])('a change from %j to %j has the effect %s', (before, after, effect) => {
   const base = { instances: 3, version: '16', storage: { size: '10Gi' } };
   expect(listClusterChanges({ ...base, ...before }, { ...base, ...after })).toMatchObject([{ effect }]);
 });

@@ -38,13 +38,13 @@ test.each<[string, boolean, RegExp, Parameters<typeof findings>]>([
   ['NoStatements', false, /Remove pgaudit.log/, [{}, [{ statements: 'write, -ALL' }]]],
   ['Pgaudit', true, /to stdout/, [{}, [{ statements: 'all, -misc' }]]],
   ['NoStatements', false, /Remove log_statement/, [{}, [{ method: 'log_statement', statements: 'none' }]]],
-])('%s (%s): %s', (reason, status, message, given) => {
+])('Auditing has the reason %s, the status %s and the message %s', (reason, status, message, given) => {
   expect(findings(...given).conditions).toEqual([
     { type: 'Auditing', status, reason, message: expect.stringMatching(message) },
   ]);
 });
 
-test("drops are summed, and the method is the primary's", () => {
+test("the counts of dropped records are summed, and the method is the primary's", () => {
   const { status } = findings(SYSLOG, [{ dropped: 2 }, { dropped: 3, method: 'log_statement' }], 'platform:514');
   expect(status).toEqual({ method: 'pgaudit', statements: 'ddl, write', destination: 'platform:514', dropped: 5 });
 });
@@ -61,6 +61,6 @@ test("a standby's report does not hide that the primary's audit log has failed t
   ]);
 });
 
-test('with no audit log, status says nothing of one', () => {
+test('with auditing off, the status says nothing about it', () => {
   expect(findings({ enabled: false }, [{}])).toEqual({ conditions: [] });
 });

@@ -14,7 +14,7 @@ import { buildInstanceConfig, clusterStatus, planCluster, transitions } from '..
 import { type Changes, NOW, observed, pod, pvc, record, settings } from '../../fixtures';
 import { buildTrend, HIGH, LOW, STEADY, times } from './fixtures';
 
-// How autoscaling bears on the rest of a cluster's decisions.
+// Tests how autoscaling affects the other decisions about a cluster.
 
 const autoscaling = { maxInstances: 5 };
 const ago = (minutes: number): string => new Date(NOW.getTime() - minutes * 60_000).toISOString();
@@ -26,7 +26,7 @@ function marked(ordinal: number) {
   return { ...rest, metadata: { ...metadata, annotations: { 'database.company.com/autoscaled': 'true' } } };
 }
 
-/** Three declared instances, and db-3. */
+/** Builds a cluster with three declared instances, and the replica db-3 that autoscaling has added. */
 function scaled({ spec, ...changes }: Changes = {}): Observed {
   return observed({
     spec: { autoscaling, ...spec },
@@ -67,7 +67,7 @@ describe('the spec', () => {
     });
   });
 
-  test('a plan says what comes and goes', () => {
+  test('a plan says which replicas may be added or removed', () => {
     const on = { ...spec, autoscaling };
     expect(listClusterChanges(spec, on)).toMatchObject([
       { effect: 'Reload', reason: expect.stringMatching(/up to 5/) },
@@ -78,14 +78,14 @@ describe('the spec', () => {
   });
 });
 
-describe('the count', () => {
+describe('the number of instances', () => {
   const told = buildInstanceConfigMap(makePlan(scaled()), buildInstanceConfig(makePlan(scaled())));
 
   test.each<[string, Changes, number]>([
     ['is the one in status', {}, 4],
     ['is what the agents were told, when status is lost', { status: undefined, configMap: told, record: record() }, 4],
-    ['is that of the record, when both are', { status: undefined }, 4],
-    ['is that of the StatefulSet, when all three are', { status: undefined, record: undefined }, 4],
+    ['is that of the record, when the ConfigMap is lost too', { status: undefined }, 4],
+    ['is that of the StatefulSet, when the record is lost too', { status: undefined, record: undefined }, 4],
     ['rises with instances', { spec: { instances: 5 } }, 5],
     ['falls with the maximum', { spec: { autoscaling: { maxInstances: 3 } } }, 3],
     ['is that of the spec without autoscaling', { spec: { autoscaling: undefined } }, 3],
@@ -93,7 +93,7 @@ describe('the count', () => {
     expect(makePlan(scaled(changes)).instances).toBe(instances);
   });
 
-  test('a pod stays until the record has let go of it', () => {
+  test('a pod stays until it has left the record', () => {
     expect(makePlan(scaled({ status: { autoscaling: { instances: 3 } } }))).toMatchObject({ instances: 3, pods: 4 });
   });
 
@@ -101,32 +101,32 @@ describe('the count', () => {
     [3, { synchronous: true, autoFailover: true }],
     [2, { synchronous: false, autoFailover: true }],
     [1, { synchronous: false, autoFailover: false }],
-  ])('replication is that of %i declared instances', (instances, expected) => {
+  ])('the replication settings are those of %i declared instances', (instances, expected) => {
     const config = buildInstanceConfig(makePlan(scaled({ spec: { instances } })));
     expect(config).toMatchObject({ instances: 4, declaredInstances: instances, ...expected });
   });
 
   test.each([
     ['an added replica does not take over while it leaves', marked(1), false],
-    ['a declared one may', pvc(1), true],
+    ['a declared standby may take over', pvc(1), true],
   ])('with one instance and no autoscaling left in the spec, %s', (_, second, autoFailover) => {
     const seen = observed({ spec: { instances: 1 }, record: record({}, [0, 1]), pvcs: [pvc(0), second] });
     expect(buildInstanceConfig(makePlan(seen))).toMatchObject({ instances: 1, pods: 2, autoFailover });
   });
 });
 
-describe('status', () => {
+describe('the status', () => {
   test.each([
     [times(7, HIGH), 5, 'AddingReplica', 'Adding db-4: much.'],
     [times(61, LOW), 3, 'RemovingReplica', 'Removing db-3: little.'],
-  ])('holds a decision, which is an event', (pressures, instances, reason, message) => {
+  ])('holds a scaling decision, which is also an event', (pressures, instances, reason, message) => {
     const before = computeStatus(scaled(), [STEADY]);
     const after = computeStatus(scaled(), pressures);
     expect(after.autoscaling).toMatchObject({ instances, lastScaleMessage: message });
     expect(transitions(before, after)).toEqual([{ type: 'Normal', reason, message }]);
   });
 
-  test('stands still under a new controller, which has no samples', () => {
+  test('stays the same under a new controller, which has no samples', () => {
     const status = computeStatus(scaled(), [STEADY]);
     expect(computeStatus(scaled({ status }))).toEqual(status);
   });
@@ -157,9 +157,19 @@ describe('status', () => {
   test.each<[string, Changes, ResourceQuota, number]>([
     ['a volume is as large as its peers', { pvcs: [pvc(0, '20Gi')] }, quota('requests.storage', '99Gi', '80Gi'), 4],
     ['a volume that is there is not counted again', { pvcs: [pvc(4)] }, quota('requests.storage', '1', '1'), 5],
-    ['what it has to grow by is', { pvcs: [pvc(4, '4Gi')] }, quota('requests.storage', '49Gi', '44Gi'), 4],
-    ['and no more', { pvcs: [pvc(4, '4Gi')] }, quota('requests.storage', '50Gi', '44Gi'), 5],
-    ["another scope's is not ours", {}, quota('pods', '0', '0', { scopes: ['BestEffort'] }), 5],
+    [
+      'the growth that an existing volume needs is counted',
+      { pvcs: [pvc(4, '4Gi')] },
+      quota('requests.storage', '49Gi', '44Gi'),
+      4,
+    ],
+    [
+      'no more than that growth is counted for an existing volume',
+      { pvcs: [pvc(4, '4Gi')] },
+      quota('requests.storage', '50Gi', '44Gi'),
+      5,
+    ],
+    ['a limit for another scope does not apply', {}, quota('pods', '0', '0', { scopes: ['BestEffort'] }), 5],
   ])('in a quota, %s', (_, changes, limit, instances) => {
     expect(computeStatus(scaled(changes), times(7, HIGH), [limit]).autoscaling?.instances).toBe(instances);
   });
@@ -169,7 +179,7 @@ describe('status', () => {
     [{ spec: { hibernated: true } }, 'Hibernated'],
     [{ revision: 'two' }, 'RolloutUnderWay'],
     [{ spec: { version: '17' } }, 'UpgradeUnderWay'],
-  ])('%j holds it', (changes, reason) => {
+  ])('shows that %j stops scaling', (changes, reason) => {
     const status = computeStatus(scaled(changes), times(61, LOW));
     expect(getCondition(status)).toMatchObject({ status: 'False', reason });
     expect(status.autoscaling?.instances).toBe(4);
@@ -177,13 +187,13 @@ describe('status', () => {
 
   test.each([
     ['damage', DAMAGED, 4],
-    ['no slowness', { predictive: { syncMs: 900 } }, 3],
-  ])('%s of a declared instance keeps the replica', (_, reported, instances) => {
+    ['slowness', { predictive: { syncMs: 900 } }, 3],
+  ])('shows the right number of instances with %s of a declared instance', (_, reported, instances) => {
     const seen = scaled({ pods: [pod(0, reported), pod(1), pod(2), pod(3)] });
     expect(computeStatus(seen, times(61, LOW)).autoscaling?.instances).toBe(instances);
   });
 
-  test('a rollout that waits for its window does not hold it', () => {
+  test('shows that a rollout which waits for its window does not stop scaling', () => {
     const waiting = scaled({ revision: 'two', spec: { maintenance: { window: 'Sun:03:00-Sun:04:00' } } });
     expect(computeStatus(waiting, times(7, HIGH)).autoscaling?.instances).toBe(5);
   });
@@ -207,13 +217,13 @@ describe('an added replica that is down', () => {
     expect(computeStatus(down(1, { record: record({ term: 3 }) })).phase).toBe('Pending');
   });
 
-  test('holds up a rollout for ten minutes', () => {
+  test('delays a rollout for ten minutes', () => {
     const step = (seen: Observed) => planRolloutStep(seen, makePlan(seen), NOW);
     expect(step(down(9, { revision: 'two' }))).toMatchObject({ kind: 'wait', instance: 'db-3' });
     expect(step(down(11, { revision: 'two' }))).toMatchObject({ kind: 'replace', instance: 'db-1' });
   });
 
-  test('holds up neither a rollout nor a drain for ever, if its pod is refused', () => {
+  test('blocks neither a rollout nor a drain for ever if its pod is refused', () => {
     const absent = scaled({ revision: 'two', pods: down(0).pods.slice(0, 3) });
     const status = clusterStatus(absent, makePlan(absent), { failures: [], creationFailure: 'forbidden' }, NOW);
     const refused = { ...absent, cluster: { ...absent.cluster, status } };
@@ -239,22 +249,22 @@ describe('PVCs', () => {
   const names = (pvcs: { metadata: { name: string } }[]) => pvcs.map(({ metadata }) => metadata.name);
 
   test.each<[string, Changes, string[]]>([
-    ["an added replica's is marked, and no other", { pvcs: [pvc(2), pvc(3), pvc(4)] }, ['data-db-3']],
-    ['it is marked once', {}, []],
-    ['it loses the mark when the spec covers it', { spec: { instances: 4 } }, ['data-db-3']],
+    ['only the PVC of an added replica is marked', { pvcs: [pvc(2), pvc(3), pvc(4)] }, ['data-db-3']],
+    ['a PVC is marked only once', {}, []],
+    ['a PVC loses the mark when the spec declares its instance', { spec: { instances: 4 } }, ['data-db-3']],
   ])('%s', (_, changes, expected) => {
     expect(names(listMismarkedPvcs(scaled(changes), makePlan(scaled(changes))))).toEqual(expected);
   });
 
   test.each<[string, Changes, string[]]>([
-    ['goes with its replica, while one from before is retained', {}, ['data-db-3']],
+    ['is deleted with its replica, while an unmarked PVC is retained', {}, ['data-db-3']],
     ['stays while the replica is wanted', { status: { autoscaling: { instances: 4 } } }, []],
     ['stays while the record names it', { record: record({}, [0, 1, 2, 3]) }, []],
     ['stays while an instance is damaged', { pods: [pod(0, DAMAGED), pod(1), pod(2)] }, []],
     ['stays while the record is lost', { record: undefined }, []],
     ['stays once instances covers it', { spec: { instances: 4 } }, []],
     ['stays while there is no primary', { record: record({ term: 3 }) }, []],
-  ])('a marked one %s', (_, changes, expected) => {
+  ])('a PVC that is marked as autoscaled %s', (_, changes, expected) => {
     const removed = observed({ spec: { autoscaling }, pvcs: [pvc(2), marked(3), pvc(4)], ...changes });
     expect(names(listDeletablePvcs(removed))).toEqual(expected);
   });

@@ -15,7 +15,7 @@ interface Changes extends Partial<ScalingState> {
   readonly but?: Record<number, Partial<Member>>;
 }
 
-/** Four instances, of which db-3 was added. */
+/** Decides for a cluster that by default has four instances, of which autoscaling has added db-3. */
 function decide(pressures: Pressure[], { count = 4, but = {}, ...changes }: Changes = {}): string {
   const members = Array.from({ length: count }, (_, ordinal) => ({
     ...{ name: `db-${ordinal}`, primary: ordinal === 0, ready: true, message: '', unstarted: false, givenUp: false },
@@ -41,7 +41,7 @@ test.each<[string, Pressure[], Changes, string]>([
   ['no sample yet', [], {}, 'Measuring'],
   ['a load that suits', times(99, STEADY), {}, 'Steady'],
   ['high for the cool-down', BUSY, {}, 'add'],
-  ['high for less', BUSY.slice(1), {}, 'CoolingDown'],
+  ['high for less than the cool-down', BUSY.slice(1), {}, 'CoolingDown'],
   ['a spike', [...times(20, STEADY), HIGH, HIGH], {}, 'CoolingDown'],
   ['a dip', [...BUSY, STEADY, HIGH], {}, 'add'],
   ['high no longer', [...BUSY, STEADY], {}, 'Steady'],
@@ -49,32 +49,37 @@ test.each<[string, Pressure[], Changes, string]>([
   ['no room in the quota', BUSY, { exceeded: ['pods'] }, 'QuotaExceeded'],
   ['a quota that cannot be read', BUSY, { exceeded: undefined }, 'MetricsMissing'],
   ['the last replica is still coming', BUSY, { but: { 3: DOWN } }, 'AddingReplica'],
-  ['it never came', BUSY, { but: { 3: NEVER_STARTED } }, 'ReplicaNotReady'],
+  ['the last replica never started', BUSY, { but: { 3: NEVER_STARTED } }, 'ReplicaNotReady'],
   ['a declared standby is down', BUSY, { but: { 1: DOWN } }, 'add'],
-  ['its pod still needs its quota', BUSY, { but: { 1: { ...DOWN, unstarted: true } } }, 'InstanceNotReady'],
+  [
+    "a declared standby's pod still needs its quota",
+    BUSY,
+    { but: { 1: { ...DOWN, unstarted: true } } },
+    'InstanceNotReady',
+  ],
   ['low for the cool-down', IDLE, {}, 'remove'],
-  ['low for less', IDLE.slice(1), {}, 'CoolingDown'],
-  ['one busy sample starts it again', [...IDLE, STEADY, ...IDLE.slice(1)], {}, 'CoolingDown'],
-  ['so does one that is missing', [...IDLE, MISSING, ...IDLE.slice(1)], {}, 'CoolingDown'],
+  ['low for less than the cool-down', IDLE.slice(1), {}, 'CoolingDown'],
+  ['one busy sample starts the cool-down again', [...IDLE, STEADY, ...IDLE.slice(1)], {}, 'CoolingDown'],
+  ['one missing sample starts the cool-down again', [...IDLE, MISSING, ...IDLE.slice(1)], {}, 'CoolingDown'],
   ['a silent replica', times(99, MISSING), { but: { 3: DOWN } }, 'MetricsMissing'],
   ['an old agent', times(99, { kind: 'outdated', who: 'db-0' }), {}, 'AgentOutdated'],
   ['lag', times(99, { kind: 'lagging', who: 'db-1' }), {}, 'ReplicaLagging'],
-  ['a replica that never came is taken back', IDLE, { but: { 3: NEVER_STARTED } }, 'remove'],
-  ['none goes while a declared standby is down', IDLE, { but: { 1: DOWN } }, 'InstanceNotReady'],
-  ['or suspect', IDLE, { untrusted: ['db-1'] }, 'InstanceSuspect'],
-  ['a suspect replica goes', IDLE, { untrusted: ['db-3'] }, 'remove'],
-  ['none copies a suspect primary', BUSY, { untrusted: ['db-0'] }, 'InstanceSuspect'],
+  ['a replica that never started is removed', IDLE, { but: { 3: NEVER_STARTED } }, 'remove'],
+  ['no replica is removed while a declared standby is down', IDLE, { but: { 1: DOWN } }, 'InstanceNotReady'],
+  ['no replica is removed while a declared standby is suspect', IDLE, { untrusted: ['db-1'] }, 'InstanceSuspect'],
+  ['a suspect replica is removed', IDLE, { untrusted: ['db-3'] }, 'remove'],
+  ['no replica is added while the primary is suspect', BUSY, { untrusted: ['db-0'] }, 'InstanceSuspect'],
   ['a suspect standby holds up no addition', BUSY, { untrusted: ['db-1'] }, 'add'],
   ['a closed window holds up no standby', IDLE, { windowWait: 'Closed.' }, 'remove'],
-  ['it holds up a switchover', IDLE, { but: onAdded, windowWait: 'Closed.' }, 'PrimaryOnAddedReplica'],
-  ['an open one does not', IDLE, { but: onAdded }, 'remove'],
+  ['a closed window holds up a switchover', IDLE, { but: onAdded, windowWait: 'Closed.' }, 'PrimaryOnAddedReplica'],
+  ['an open window does not hold up a switchover', IDLE, { but: onAdded }, 'remove'],
   [
-    'an upgrade is rid of a replica that never came',
+    'a replica that never started is removed during an upgrade',
     BUSY,
     { underWay: 'upgrade', but: { 3: NEVER_STARTED } },
     'remove',
   ],
-])('%s', (_, pressures, changes, expected) => {
+])('the decision: %s', (_, pressures, changes, expected) => {
   expect(decide(pressures, changes)).toBe(expected);
 });
 
@@ -87,7 +92,7 @@ test.each<[Changes, string]>([
   [{ leaving: ['db-4'] }, 'RemovingReplica'],
   [{ but: { 0: DOWN } }, 'InstanceNotReady'],
   [{ now: 31_000 }, 'MetricsMissing'],
-])('%j stops both ways', (changes, reason) => {
+])('%j stops scaling in both directions', (changes, reason) => {
   expect([decide(BUSY, changes), decide(IDLE, changes)]).toEqual([reason, reason]);
 });
 

@@ -20,7 +20,7 @@ export const STEADY: Pressure = { kind: 'steady' };
 
 export const times = (count: number, pressure: Pressure): Pressure[] => Array<Pressure>(count).fill(pressure);
 
-/** One sample in each interval, the last at time 0. */
+/** Builds a trend from one sample in each interval. The last sample is at the time 0. */
 export function buildTrend(pressures: readonly Pressure[]): Trend | undefined {
   return pressures.reduce<Trend | undefined>(
     (trend, pressure, index) =>
@@ -29,10 +29,10 @@ export function buildTrend(pressures: readonly Pressure[]): Trend | undefined {
   );
 }
 
-/** A number is the active connections. */
+/** Describes one instance in a sample. A number stands for its active connections. */
 export type Given = number | 'missing' | 'outdated' | (Partial<Load> & { ready?: boolean });
 
-/** db-0 is the primary. */
+/** Builds a sample in which db-0 is the primary. */
 export function buildSample(given: readonly Given[], min = policy.min): InstanceSample[] {
   return given.map((each, ordinal) => {
     const instance = { name: `db-${ordinal}`, primary: ordinal === 0, added: ordinal >= min, ready: true };

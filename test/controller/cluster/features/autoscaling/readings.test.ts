@@ -21,7 +21,7 @@ test.each<[string, Answer | undefined, Partial<typeof server>, number | undefine
   ['after a restart or a promotion', answer(), { epoch: 'b', transactions: 800 }, undefined],
   ['after a reset of the statistics', answer(), { transactions: 3 }, undefined],
   ['the same answer again', answer(), { atMs: 1000 }, undefined],
-])('reads a second: %s', (_, previous, changes, readsPerSecond) => {
+])('reads per second: %s', (_, previous, changes, readsPerSecond) => {
   const reading = computeReading(answer({ atMs: 3000, ...changes }), previous);
   expect(reading).toEqual({ kind: 'load', activeConnections: 2, lagBytes: 0, readsPerSecond });
 });
@@ -46,11 +46,11 @@ test.each<[string, number, string, Answer]>([
   ['another pod', 200, load('other/db-0'), missing('another pod has its address')],
   ['no JSON', 200, 'ok', missing('its answer cannot be read')],
   ['too much', 200, ' '.repeat(20_000) + load('team/db-0'), missing('its answer is too long')],
-])('asking gets %s', async (_, status, body, expected) => {
+])("fetching an agent's load handles %s", async (_, status, body, expected) => {
   expect(await ask((_request, response) => response.writeHead(status).end(body))).toEqual(expected);
 });
 
-test('an answer that is cut short is missing', async () => {
+test('a truncated answer counts as missing', async () => {
   const cut = await ask((request, response) => response.write('{', () => request.socket.destroy()));
   expect(cut.kind).toBe('missing');
 });

@@ -3,7 +3,10 @@ import { clusterStatus, planCluster } from '../../decisions';
 import { NOW, observed, pod, settings } from '../../fixtures';
 import { destination, working } from './fixtures';
 
-/** A spec's `security.encryption`, the Secret with which the primary then opens the archive, and any other place. */
+/**
+ * One commit to the spec: its `security.encryption`, the Secret with which the primary then opens the archive, and the
+ * destination if it is not the usual one.
+ */
 type Commit = [encryption: object | undefined, opens?: string, destination?: string];
 
 function afterCommits(commits: Commit[], keyCreatedAt?: string) {
@@ -24,25 +27,25 @@ const MINE: Commit = [{ ...ON, keySecret: 'mine' }, 'mine'];
 
 test.each<[string, Commit[], string]>([
   ['the section is deleted', [MINE, [undefined], [undefined]], 'mine'],
-  ['it is deleted under an agent that does not name its key', [[MINE[0]], [undefined], [undefined]], 'mine'],
+  ['the section is deleted under an agent that does not report its key', [[MINE[0]], [undefined], [undefined]], 'mine'],
   ['only keySecret is deleted', [MINE, [ON]], 'mine'],
   ['encryption is turned off, and on again', [MINE, [undefined], [ON]], 'mine'],
-  ['another is named', [MINE, [{ ...ON, keySecret: 'other' }]], 'other'],
+  ['another Secret is named', [MINE, [{ ...ON, keySecret: 'other' }]], 'other'],
   ['a wrong name is reverted', [[ON, 'db.backup-key'], [{ ...ON, keySecret: 'typo' }], [ON]], 'db.backup-key'],
   ['the destination changes too', [MINE, [ON, undefined, 's3://other/db']], 'db.backup-key'],
   ['nothing was ever encrypted', [[undefined], [ON]], 'db.backup-key'],
-])("the key's Secret when %s", (_, commits, expected) => {
+])('the Secret of the backup key when %s', (_, commits, expected) => {
   const { keySecret, cluster } = afterCommits(commits);
   expect([keySecret, cluster.status.backup?.keySecret]).toEqual([expected, expected]);
 });
 
-test('under an agent that does not name its key, deleting keySecret keeps it only once the archive is encrypted', () => {
+test('under an agent that does not report its key, a deleted keySecret stays in use only if the archive is encrypted', () => {
   const commits: Commit[] = [[MINE[0]], [ON]];
   expect(afterCommits(commits, '2026-06-01T00:00:00Z').keySecret).toBe('mine');
   expect(afterCommits(commits).keySecret).toBe('db.backup-key');
 });
 
-test('a restore from that cluster gets the key that its spec no longer names', () => {
+test("a restore gets the source cluster's key, even if the source's spec no longer names it", () => {
   const sourceCluster = afterCommits([MINE, [undefined]]).cluster;
   const spec = { bootstrap: { restore: { cluster: 'db' } } };
   const copy = observed({ spec, sourceCluster, record: undefined, pods: [], status: undefined });

@@ -14,13 +14,13 @@ test.each([
   ['no primary', cluster, undefined, { phase: 'Pending', reason: 'WaitingForPrimary' }],
   ['another backup', cluster, { ...busy, requests: [{ uid: 'x' }] }, { phase: 'Pending', reason: 'WaitingForBackup' }],
   ['its own backup', cluster, { ...busy, requests: [{ uid: 'u' }] }, { phase: 'Running', percent: 40 }],
-  ['a fault', cluster, { ...working, requests: [{ uid: 'u', error: 'No.' }] }, { phase: 'Failed', message: 'No.' }],
+  ['an error', cluster, { ...working, requests: [{ uid: 'u', error: 'No.' }] }, { phase: 'Failed', message: 'No.' }],
   ['a result', cluster, { ...working, requests: [{ uid: 'u', backup: summary }] }, { phase: 'Succeeded' }],
-])('a request that meets %s', (_, found, report, expected) => {
+])('the progress of a request that meets %s', (_, found, report, expected) => {
   expect(computeRequestProgress(request, found, report, settings)).toMatchObject(expected);
 });
 
-test('a rotation with no encryption fails, and names the field', () => {
+test('a key rotation without encryption fails, and names the field', () => {
   const rotation = { ...request, spec: { cluster: 'db', rotateKey: true } };
   expect(computeRequestProgress(rotation, cluster, working, settings)).toMatchObject({
     phase: 'Failed',

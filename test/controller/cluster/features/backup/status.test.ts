@@ -13,7 +13,7 @@ function statusWith(backup: BackupReport | undefined, changes: Changes = {}, pla
 const healthy = statusWith(working);
 const failing = { ...working, archiving: { ok: false, reason: 'StoreUnreachable', message: 'Down.' } };
 
-test('the status shows the window, and what must be kept', () => {
+test('the status shows the recovery window, and the Secrets that must be kept', () => {
   const spec = { backup: { destination }, security: { encryption: { enabled: true } } };
   expect(statusWith(working, { spec }).backup).toEqual({
     ...working.facts,
@@ -36,7 +36,7 @@ test.each([
   expect(found.backup?.destination).toBe(prefix && 's3://all/prod/team/db');
 });
 
-test('the window stays through a failover, but not through a change of destination', () => {
+test('the recovery window survives a failover, but not a change of destination', () => {
   expect(statusWith(undefined, { status: healthy }).backup).toEqual(healthy.backup);
   const notArchivedYet = { ...working, facts: { ...working.facts, latestRecoverableTime: undefined } };
   expect(statusWith(notArchivedYet, { status: healthy }).backup).toEqual(healthy.backup);
@@ -59,7 +59,7 @@ test('a store that fails is a condition and one event, and the database stays Ru
   expect(transitions(down, healthy)).toMatchObject([{ reason: 'ArchivingResumed' }]);
 });
 
-test('a shorter retention takes effect a day later, unless it is reverted, and a longer one at once', () => {
+test('a shorter retention takes effect a day later unless it is reverted, and a longer retention takes effect at once', () => {
   const asking = (retention: string, status: Changes['status']) => ({
     spec: { backup: { destination, retention } },
     status,

@@ -12,12 +12,12 @@ const makePlan = (changes: Changes, on = platform as typeof settings) =>
   planCluster(observed({ record: buildInitialRecord(), pods: [], ...changes }), on);
 const server = { host: 'old', credentialsSecret: 'login' };
 
-test('a new cluster is told what the platform does over an archive', () => {
+test("a new cluster gets the platform's onExistingArchive", () => {
   expect(makePlan({}).source).toEqual({ kind: 'empty', onExistingArchive: 'Restore' });
   expect(makePlan({}, settings).source).toEqual({ kind: 'empty', onExistingArchive: 'Wait' });
 });
 
-test("a restore takes the named cluster's store and key, or the defaults of one that is gone", () => {
+test("a restore uses the named cluster's store and key, or the defaults if that cluster is gone", () => {
   const spec = { bootstrap: { restore: { cluster: 'live' } } };
   const live = { backup: { destination: 's3://own/live' }, security: { encryption: { keySecret: 'shared' } } };
   const archive = (destination: string, keySecret: string) => ({ archive: { store: { destination }, keySecret } });
@@ -38,7 +38,7 @@ test('a cluster that has served has no source, and its agents lose the Secret', 
   }
 });
 
-test('a standby keeps its source until it is promoted, also while the record is lost', () => {
+test('a replica cluster keeps its source until it is promoted, also while the record is lost', () => {
   const standby = makePlan({ spec: { standby: server } });
   const configMap = buildInstanceConfigMap(standby, buildInstanceConfig(standby));
   const promoting = { kind: 'standby', follows: { ...server, port: 5432 }, promote: true };

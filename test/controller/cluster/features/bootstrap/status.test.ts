@@ -16,7 +16,7 @@ test("a replica cluster's lag is that of its slowest instance", () => {
   expect(buildSourceFindings(plan, [0, 4096, 8].map(behindBy), undefined).status.standby?.lagBytes).toBe(4096);
 });
 
-test('with no instance running, the last position stays and the lag is unknown', () => {
+test('with no instance running, the last LSN stays and the lag is unknown', () => {
   const before = { standby: { source: 'old:5432', position: '0/3000000', lagBytes: 0 } } as ClusterStatus;
   expect(buildSourceFindings(plan, [], before).status.standby).toEqual({ source: 'old:5432', position: '0/3000000' });
 });

@@ -26,10 +26,12 @@ test.each<[string, Reports, string | undefined]>([
   ['no collation has a version, or the agents are older', [undefined, undefined, undefined], undefined],
   ['all is well', [HEALTHY, HEALTHY, HEALTHY], 'VersionsMatch'],
   ['a standby has the new image beside older agents', [undefined, DIFFERING, undefined], 'StandbyDiffers'],
-  ['the primary has it', [OUTDATED, DIFFERING, OUTDATED], 'ReindexNeeded'],
+  ['the primary has the new image', [OUTDATED, DIFFERING, OUTDATED], 'ReindexNeeded'],
   ['a standby has not seen the REINDEX yet', [HEALTHY, OUTDATED, HEALTHY], 'VersionsMatch'],
   ['a database cannot be opened', [{ ...HEALTHY, failures: ['shop: no locale'] }, HEALTHY, HEALTHY], 'CheckFailed'],
-])('when %s', (_, reports, reason) => expect(getCondition(computeStatus(reports))?.reason).toBe(reason));
+])('the reason of CollationMismatch when %s', (_, reports, reason) =>
+  expect(getCondition(computeStatus(reports))?.reason).toBe(reason),
+);
 
 test('the message has the change, the remedy and the indexes', () => {
   expect(getCondition(computeStatus([OUTDATED, HEALTHY, HEALTHY]))?.message).toMatch(
@@ -37,7 +39,7 @@ test('the message has the change, the remedy and the indexes', () => {
   );
 });
 
-test('it is told once, outlasts a restart of the primary, and its end is told too', () => {
+test('a mismatch is one event and survives a restart of the primary, and its end is an event too', () => {
   const raised = computeStatus([OUTDATED, HEALTHY, HEALTHY]);
   const restarted = computeStatus([undefined, HEALTHY, HEALTHY], raised);
   const cleared = computeStatus([HEALTHY, HEALTHY, HEALTHY], restarted);

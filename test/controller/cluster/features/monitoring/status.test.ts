@@ -8,7 +8,7 @@ function getConditions(changes: Changes) {
   return buildMonitoringConditions(state, planCluster(state, settings));
 }
 
-test('a database that asks for no monitoring has no condition of it', () => {
+test('a database that asks for no monitoring has no monitoring condition', () => {
   expect(getConditions({})).toEqual([]);
 });
 

@@ -34,7 +34,7 @@ function running(deployment = build({}, NONE), waiting?: string, restartCount = 
   return { deployment, pods: ['a', 'b'].map((name): Pod => ({ metadata: { ...metadata, name }, spec, status })) };
 }
 
-/** The two pods that serve, and one of `deployment` that fits no node. */
+/** Builds a pooler with two pods that serve, and one pod of `deployment` that fits on no node. */
 function withStuckPod(deployment = build({}, NONE)): ObservedPooler {
   const status = { conditions: [{ type: 'PodScheduled', status: 'False' }] };
   return { deployment, pods: [...running().pods, { ...running(deployment).pods[0]!, status }] };
@@ -53,15 +53,33 @@ test.each<[string, Partial<ClusterSpec>]>([
 
 test.each<[string, Partial<ClusterSpec>, ObservedPooler, string, boolean]>([
   ['new pods take the image of the database', MOVED, running(), 'pg:16.2', false],
-  ['they wait for the window', { ...MOVED, ...CLOSED }, running(), 'pg:16.2', true],
-  ['an image of their own', { pooler: { image: 'own:1' } }, running(), 'own:1', false],
-  ['that is taken back', {}, running(build({ pooler: { image: 'own:1' } }, NONE)), 'pg:16.2', false],
+  ['new pods wait for the window', { ...MOVED, ...CLOSED }, running(), 'pg:16.2', true],
+  ['the pooler can have its own image', { pooler: { image: 'own:1' } }, running(), 'own:1', false],
+  [
+    "the pooler's own image can be removed again",
+    {},
+    running(build({ pooler: { image: 'own:1' } }, NONE)),
+    'pg:16.2',
+    false,
+  ],
   ['the first pods wait for nothing', CLOSED, NONE, 'pg:16.2', false],
-  ['nor do broken ones', { ...MOVED, ...CLOSED }, running(undefined, 'ErrImagePull'), 'pg:16.2', false],
+  [
+    'broken pods are replaced outside the window',
+    { ...MOVED, ...CLOSED },
+    running(undefined, 'ErrImagePull'),
+    'pg:16.2',
+    false,
+  ],
   ['one stuck pod does not replace those that serve', CLOSED, withStuckPod(), 'pg:16.1', false],
-  ['nor does it open the window', { ...MOVED, ...CLOSED }, withStuckPod(), 'pg:16.2', true],
+  ['one stuck pod does not override the window', { ...MOVED, ...CLOSED }, withStuckPod(), 'pg:16.2', true],
   ['an image that no new pod runs is not kept', MOVED, withStuckPod(build(MOVED, NONE, 'pg:typo')), 'pg:16.2', false],
-  ['one crash is not broken', CLOSED, running(undefined, 'CrashLoopBackOff', 1), 'pg:16.1', false],
+  [
+    'one crash does not make a pod count as broken',
+    CLOSED,
+    running(undefined, 'CrashLoopBackOff', 1),
+    'pg:16.1',
+    false,
+  ],
 ])('%s', (_, spec, pooler, image, paused) => {
   const { spec: made } = build(spec, pooler, 'pg:16.2');
   expect([made?.template.spec?.containers[0]?.image, made?.paused ?? false]).toEqual([image, paused]);
@@ -98,7 +116,7 @@ test.each<[string, Partial<ClusterSpec>, ObservedPooler, boolean, RegExp]>([
     /opens at 2026-06-07T03:00/,
   ],
   ['Hibernated', { hibernated: true }, NONE, false, /^0 of 0 /],
-])('PoolerReady says %s', (reason, spec, pooler, status, message) => {
+])('PoolerReady has the reason %s', (reason, spec, pooler, status, message) => {
   expect(buildPoolerFindings(makePlan(spec), pooler, NOW).conditions).toEqual([
     { type: 'PoolerReady', status, reason, message: expect.stringMatching(message) },
   ]);

@@ -42,7 +42,7 @@ test.each<[string, Partial<InstanceReport>[], string, string | undefined]>([
   expect(findCondition(conditions, 'VolumeFull')?.reason).toBe(full);
 });
 
-test('a volume that fills is a warning with its usage, and room again is an event too', () => {
+test('a volume that fills is a Warning event with its usage, and having room again is an event too', () => {
   const roomy = computeStatus(reporting());
   const full = computeStatus(reporting(short('WritesRefused')));
   const message = expect.stringContaining('db-0 is nearly full (1000Mi of 1024Mi), so writes are refused');
@@ -51,7 +51,7 @@ test('a volume that fills is a warning with its usage, and room again is an even
   expect(buildPredictiveEvents(full, roomy)).toMatchObject([{ type: 'Normal', reason: 'VolumeHasRoom' }]);
 });
 
-test('each kill of a database or a pooler is one warning, and is shown for an hour', () => {
+test('each OOM kill of a database or a pooler is one warning, and is shown for an hour', () => {
   const pods = (minutes: number): Pod[] => [oomKilled(pod(0), 'postgresql', ago(minutes)), pod(1), pod(2)];
   const pooler = oomKilled({ metadata: { name: 'db-pooler-x' } }, 'pgbouncer', ago(1));
   const none = computeStatus(pods(61));
@@ -65,7 +65,7 @@ test('each kill of a database or a pooler is one warning, and is shown for an ho
   expect(buildPredictiveEvents(two, one)).toEqual([]);
 });
 
-test('a process that the kernel has killed alone is named', () => {
+test('a single process that the kernel has killed is named', () => {
   const killed = { at: ago(1), process: 'server process (PID 7)', outOfMemory: true };
   expect(findCondition(computeStatus(reporting({ predictive: { killed } })).conditions, 'OutOfMemory')).toMatchObject({
     reason: 'OOMKilled',

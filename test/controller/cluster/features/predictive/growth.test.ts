@@ -23,7 +23,7 @@ const quota = (hard: string): Changes => ({
   },
 });
 
-/** It has 10Gi, and the controller has asked for 15Gi. */
+/** Builds a PVC that has 10Gi, and for which the controller has requested 15Gi. */
 function asking(status: object = {}, why: object = { [GROWN_ANNOTATION]: 'true' }) {
   const made = pvc(0, '15Gi', { capacity: { storage: '10Gi' }, ...status });
   return { ...made, metadata: { ...made.metadata, annotations: { [REQUESTED_ANNOTATION]: '15Gi', ...why } } };
@@ -49,31 +49,43 @@ test.each<[string, DiskReport, Changes, string | undefined, string[]]>([
   ['there is room', disk(7), {}, undefined, []],
   ['there is time', disk(7, 13), {}, undefined, []],
   ['a burst meets a volume that is half empty', disk(2, 1), {}, undefined, []],
-  ['it is four fifths full', disk(8), {}, 'Growing', all('15Gi')],
-  ['it is full in six hours', disk(6, 6), {}, 'Growing', all('18Gi')],
-  ['it is full in minutes', disk(2, 0.1), {}, 'Growing', all('30Gi')],
-  ['a load of one minute would fill it in an hour', lasted(60, disk(6, 1)), {}, undefined, []],
-  ['that load has lasted five', lasted(300, disk(6, 1)), {}, 'Growing', all('30Gi')],
-  ['a load of one minute would fill it in six', lasted(60, disk(2, 0.1)), {}, 'Growing', all('30Gi')],
+  ['a volume is four fifths full', disk(8), {}, 'Growing', all('15Gi')],
+  ['a volume will be full in six hours', disk(6, 6), {}, 'Growing', all('18Gi')],
+  ['a volume will be full in minutes', disk(2, 0.1), {}, 'Growing', all('30Gi')],
+  ['a load of one minute would fill a volume in an hour', lasted(60, disk(6, 1)), {}, undefined, []],
+  ['a load of five minutes would fill a volume in an hour', lasted(300, disk(6, 1)), {}, 'Growing', all('30Gi')],
+  ['a load of one minute would fill a volume in six minutes', lasted(60, disk(2, 0.1)), {}, 'Growing', all('30Gi')],
   ['a backup that fits is restored', restoring(7), {}, undefined, []],
-  ['one of five times its size', restoring(50), {}, 'Growing', all('75Gi')],
-  ['one that is near the maximum', restoring(90), {}, 'Growing', all('100Gi')],
+  ["a backup of five times the volume's size is restored", restoring(50), {}, 'Growing', all('75Gi')],
+  ['a backup that is near the maximum size is restored', restoring(90), {}, 'Growing', all('100Gi')],
   ['the maximum is near', disk(8), upTo('10.25Gi'), 'Growing', all('10496Mi')],
   ['the maximum is reached', disk(8), upTo('10Gi'), 'MaxSizeReached', []],
   ['the quota allows a part', disk(8), quota('37Gi'), 'Growing', all('12Gi')],
   ['the quota allows nothing for each', disk(8), quota('32Gi'), 'QuotaExceeded', []],
   ['the class cannot expand', disk(8), fixedClass, 'StorageClassCannotExpand', []],
   ['autoGrow is not set', disk(8), { spec: {} }, 'AutoGrowOff', []],
-  ['it is paused', disk(8), { pausedByCommand: true }, 'Paused', []],
+  ['the cluster is paused', disk(8), { pausedByCommand: true }, 'Paused', []],
   ['the file system has not followed', disk(6, undefined, 6.5), {}, 'FileSystemSmaller', []],
-  ['one claim has been asked', disk(9, 0.1), { pvcs: [asking(), pvc(1), pvc(2)] }, 'Growing', ['15Gi', '15Gi']],
-  ['one has grown', disk(9, 0.1), pvcs('15Gi', '10Gi', '10Gi'), 'Growing', ['15Gi', '15Gi']],
-  ['all have, and the report is from before', disk(9, 0.1), pvcs(...all('15Gi')), undefined, []],
+  [
+    'growth has been requested for one PVC',
+    disk(9, 0.1),
+    { pvcs: [asking(), pvc(1), pvc(2)] },
+    'Growing',
+    ['15Gi', '15Gi'],
+  ],
+  ['one PVC has grown', disk(9, 0.1), pvcs('15Gi', '10Gi', '10Gi'), 'Growing', ['15Gi', '15Gi']],
+  ['all PVCs have grown, and the report is from before', disk(9, 0.1), pvcs(...all('15Gi')), undefined, []],
   ['the provider refuses', disk(9), { pvcs: [infeasible] }, 'VolumeResizeFailed', []],
-  ['and the maximum is lowered', disk(9), { pvcs: [infeasible], ...upTo('12Gi') }, 'VolumeResizeFailed', ['10241Mi']],
-  ['a size in Git that it refused is reverted', disk(1), { pvcs: [mistyped] }, undefined, ['10241Mi']],
+  [
+    'the provider refuses, and the maximum is lowered',
+    disk(9),
+    { pvcs: [infeasible], ...upTo('12Gi') },
+    'VolumeResizeFailed',
+    ['10241Mi'],
+  ],
+  ['a size in Git that the provider refused is reverted', disk(1), { pvcs: [mistyped] }, undefined, ['10241Mi']],
   ['a new replica has the size from before', disk(9), pvcs('15Gi', '15Gi', '10Gi'), 'Growing', ['15Gi']],
-])('when %s', (_, outlook, changes, reason, requests) => {
+])('the growth of the volumes when %s', (_, outlook, changes, reason, requests) => {
   const pods = [pod(0), pod(1, { predictive: { disk: outlook } }), pod(2)];
   const seen = observed({ pods, ...upTo('100Gi'), ...changes });
   const plan = planCluster(seen, settings);
@@ -86,17 +98,23 @@ const sized = (size: string): Changes => ({ spec: { storage: { size } } });
 const source = { sourceCluster: observed(GROWN).cluster, pvcs: [] };
 
 test.each<[string, Changes, string, string | undefined, string | undefined]>([
-  ['they have just grown', { ...GROWN, ...upTo('20Gi'), status: { storageSize: '10Gi' } }, '15Gi', '10Gi', '15Gi'],
+  [
+    'the volumes have just grown',
+    { ...GROWN, ...upTo('20Gi'), status: { storageSize: '10Gi' } },
+    '15Gi',
+    '10Gi',
+    '15Gi',
+  ],
   ['autoGrow is removed', GROWN, '15Gi', '10Gi', '15Gi'],
-  ['its maximum is lowered', { ...GROWN, ...upTo('12Gi') }, '15Gi', '10Gi', '15Gi'],
-  ['the size is raised to less', { ...GROWN, ...sized('12Gi') }, '15Gi', '10Gi', '15Gi'],
-  ['the size is raised to more', { ...GROWN, ...sized('20Gi') }, '20Gi', '10Gi', '15Gi'],
-  ['and is reached', { ...GROWN, ...sized('20Gi'), ...pvcs(...all('20Gi')) }, '20Gi', '20Gi', undefined],
-  ['every claim is lost', { ...GROWN, pvcs: [] }, '15Gi', '10Gi', '15Gi'],
+  ['the maximum is lowered', { ...GROWN, ...upTo('12Gi') }, '15Gi', '10Gi', '15Gi'],
+  ['the size is raised to less than the grown size', { ...GROWN, ...sized('12Gi') }, '15Gi', '10Gi', '15Gi'],
+  ['the size is raised to more than the grown size', { ...GROWN, ...sized('20Gi') }, '20Gi', '10Gi', '15Gi'],
+  ['the raised size is reached', { ...GROWN, ...sized('20Gi'), ...pvcs(...all('20Gi')) }, '20Gi', '20Gi', undefined],
+  ['every PVC is lost', { ...GROWN, pvcs: [] }, '15Gi', '10Gi', '15Gi'],
   ['retained volumes are adopted', { ...GROWN, ...upTo('20Gi'), status: undefined }, '15Gi', '10Gi', '15Gi'],
-  ['it is a copy of a cluster that has grown', { ...source, ...upTo('20Gi') }, '15Gi', undefined, undefined],
-  ['with a lower maximum', { ...source, ...upTo('12Gi') }, '12Gi', undefined, undefined],
-  ['with no autoGrow', source, '10Gi', undefined, undefined],
+  ['the cluster is a copy of a cluster that has grown', { ...source, ...upTo('20Gi') }, '15Gi', undefined, undefined],
+  ['the copy has a lower maximum', { ...source, ...upTo('12Gi') }, '12Gi', undefined, undefined],
+  ['the copy has no autoGrow', source, '10Gi', undefined, undefined],
 ])('the size of new volumes, and the status, when %s', (_, changes, size, storageSize, grownSize) => {
   const seen = observed(changes);
   const plan = planCluster(seen, settings);
@@ -106,7 +124,7 @@ test.each<[string, Changes, string, string | undefined, string | undefined]>([
   expect(planResizes(seen, plan).filter((resize) => resize.size !== size)).toEqual([]);
 });
 
-test('the claim template follows once every volume has grown', () => {
+test('the PVC template is updated once every volume has grown', () => {
   const renewed = (...sizes: string[]) => {
     const seen = observed({ ...upTo('20Gi'), ...pvcs(...sizes) });
     return needsNewTemplate(seen, planCluster(seen, settings));

@@ -37,22 +37,27 @@ function cluster(instances: Reported[], { spec, ...changes }: Changes = {}) {
 const wasSlow = { status: { suspects: [{ instance: 'db-1', reason: 'SlowDisk', message: '' }] } };
 
 test.each<[string, Reported[], Changes, string[]]>([
-  ['all are sound', [HEALTHY, HEALTHY, HEALTHY], {}, []],
-  ['each kind', [DAMAGED, FAILING, SLOW], {}, ['db-0 DamagedPages', 'db-1 IoErrors', 'db-2 SlowDisk']],
+  ['all are healthy', [HEALTHY, HEALTHY, HEALTHY], {}, []],
+  [
+    'each instance has another kind of problem',
+    [DAMAGED, FAILING, SLOW],
+    {},
+    ['db-0 DamagedPages', 'db-1 IoErrors', 'db-2 SlowDisk'],
+  ],
   ['all are slow', [SLOW, SLOW, { syncMs: 500 }], {}, []],
   ['one is a little slower', [HEALTHY, { syncMs: 60 }, HEALTHY], {}, []],
-  ['it was slow, and still is a little', [HEALTHY, { syncMs: 60 }, HEALTHY], wasSlow, ['db-1 SlowDisk']],
-  ['it has recovered', [HEALTHY, HEALTHY, HEALTHY], wasSlow, []],
-  ['it has no peer', [SLOW], {}, []],
-  ['its peer has just started', [SLOW, { report: { startedAt: ago(0.01) } }], {}, []],
-  ["its peer's agent times nothing", [SLOW, { report: { predictive: undefined } }], {}, []],
+  ['one was slow, and still is a little', [HEALTHY, { syncMs: 60 }, HEALTHY], wasSlow, ['db-1 SlowDisk']],
+  ['a slow instance has recovered', [HEALTHY, HEALTHY, HEALTHY], wasSlow, []],
+  ['a slow instance has no peer', [SLOW], {}, []],
+  ["a slow instance's peer has just started", [SLOW, { report: { startedAt: ago(0.01) } }], {}, []],
+  ["the agent of a slow instance's peer measures nothing", [SLOW, { report: { predictive: undefined } }], {}, []],
   [
-    'its new pod has not looked yet',
+    "a slow instance's new pod has not measured yet",
     [HEALTHY, { report: { predictive: undefined, state: 'Starting' } }],
     wasSlow,
     ['db-1 SlowDisk'],
   ],
-  ["its agent's check failed before it reported", [HEALTHY, CHECK_FAILED], wasSlow, ['db-1 SlowDisk']],
+  ["a slow instance's check failed before it reported", [HEALTHY, CHECK_FAILED], wasSlow, ['db-1 SlowDisk']],
 ])('the suspects when %s', (_, instances, changes, expected) => {
   const { suspects } = assessSuspects(...cluster(instances, changes));
   expect(suspects.map(({ instance, reason }) => `${instance} ${reason}`)).toEqual(expected);
@@ -70,12 +75,12 @@ test.each<[string, Reported[], Changes, string, string?]>([
     'PredictiveOff',
   ],
   ['the spec is paused', [DAMAGED, HEALTHY, HEALTHY], { spec: { paused: true } }, 'Paused'],
-  ['a command has paused it', [READY, DAMAGED, HEALTHY], { pausedByCommand: true }, 'Paused'],
+  ['a command has paused the cluster', [READY, DAMAGED, HEALTHY], { pausedByCommand: true }, 'Paused'],
   ['a rollout takes a step', [READY, DAMAGED, HEALTHY], { revision: 'two' }, 'Busy'],
   ['there is an election', [doing('Electing'), DAMAGED, HEALTHY], {}, 'NoPrimary'],
 
   ['the primary is damaged', [DAMAGED, HEALTHY, HEALTHY], {}, 'MovingPrimary', 'db-1'],
-  ['so is a standby', [DAMAGED, DAMAGED, HEALTHY], {}, 'MovingPrimary', 'db-2'],
+  ['the primary and a standby are damaged', [DAMAGED, DAMAGED, HEALTHY], {}, 'MovingPrimary', 'db-2'],
   ['a standby lags', [FAILING, { report: { lagBytes: 2 ** 30 } }, HEALTHY], {}, 'MovingPrimary', 'db-2'],
   [
     "a standby's node is cordoned",
@@ -86,8 +91,8 @@ test.each<[string, Reported[], Changes, string, string?]>([
   ],
   ['every standby is suspect', [{ ...READY, damage }, DAMAGED, SLOW], {}, 'NoHealthyStandby'],
   ['the slowness has followed the role', [SLOW, HEALTHY, HEALTHY], moved(23), 'MovedRecently'],
-  ['that was a day ago', [SLOW, HEALTHY, HEALTHY], moved(25), 'MovingPrimary', 'db-1'],
-  ['that move is the one under way', [SLOW, HEALTHY, HEALTHY], moved(0, 2), 'MovingPrimary', 'db-1'],
+  ['the primary is slow, and was last moved a day ago', [SLOW, HEALTHY, HEALTHY], moved(25), 'MovingPrimary', 'db-1'],
+  ['the last move is the one under way', [SLOW, HEALTHY, HEALTHY], moved(0, 2), 'MovingPrimary', 'db-1'],
   ['a damaged primary has got the role back', [DAMAGED, HEALTHY, HEALTHY], moved(0.1), 'MovedRecently'],
   ['the new primary is damaged', [DAMAGED, HEALTHY, HEALTHY], moved(1), 'MovingPrimary', 'db-1'],
 
@@ -95,33 +100,62 @@ test.each<[string, Reported[], Changes, string, string?]>([
   ['a standby is damaged', [HEALTHY, DAMAGED, HEALTHY], {}, 'VerifyingPrimary'],
   ['the primary was verified for other damage', [verifiedFor('db-2'), DAMAGED, HEALTHY], {}, 'VerifyingPrimary'],
   ['the primary is verified', [READY, DAMAGED, HEALTHY], {}, 'RebuildingStandby', 'db-1'],
-  ['it is slow, and has to stay', [{ ...READY, ...SLOW }, DAMAGED, HEALTHY], moved(1), 'RebuildingStandby', 'db-1'],
-  ['two are damaged', [READY, DAMAGED, DAMAGED], {}, 'RebuildingStandby', 'db-1'],
-  ['one of them is down', [verifiedFor('db-2'), DAMAGED, doing('Failing', DAMAGED)], {}, 'RebuildingStandby', 'db-2'],
-  ['another is copying', [READY, DAMAGED, doing('Copying')], {}, 'WaitingForInstances'],
-  ['another is far behind', [READY, DAMAGED, { report: { lagBytes: 2 ** 30 } }], {}, 'WaitingForInstances'],
-  ['that one is damaged too', [READY, DAMAGED, { damage, report: { lagBytes: 2 ** 30 } }], {}, 'VerifyingPrimary'],
-  ['another is down', [READY, DAMAGED, doing('Failing')], {}, 'WaitingForInstances'],
   [
-    'that is an added replica',
+    'the verified primary is slow, and was moved recently',
+    [{ ...READY, ...SLOW }, DAMAGED, HEALTHY],
+    moved(1),
+    'RebuildingStandby',
+    'db-1',
+  ],
+  ['two standbys are damaged', [READY, DAMAGED, DAMAGED], {}, 'RebuildingStandby', 'db-1'],
+  [
+    'one of two damaged standbys is down',
+    [verifiedFor('db-2'), DAMAGED, doing('Failing', DAMAGED)],
+    {},
+    'RebuildingStandby',
+    'db-2',
+  ],
+  ['another standby is copying', [READY, DAMAGED, doing('Copying')], {}, 'WaitingForInstances'],
+  ['another standby is far behind', [READY, DAMAGED, { report: { lagBytes: 2 ** 30 } }], {}, 'WaitingForInstances'],
+  [
+    'the standby that is far behind is damaged too',
+    [READY, DAMAGED, { damage, report: { lagBytes: 2 ** 30 } }],
+    {},
+    'VerifyingPrimary',
+  ],
+  ['another standby is down', [READY, DAMAGED, doing('Failing')], {}, 'WaitingForInstances'],
+  [
+    'the standby that is down is an added replica',
     [READY, DAMAGED, HEALTHY, doing('Failing')],
     { spec: { instances: 3, autoscaling: { maxInstances: 4 } } },
     'RebuildingStandby',
     'db-1',
   ],
-  ['it alone confirms commits', [READY, DAMAGED], {}, 'WouldStallCommits'],
-  ['and they stall already', [READY, doing('Failing', DAMAGED)], {}, 'RebuildingStandby', 'db-1'],
-  ['no commit waits for it', [READY, DAMAGED], asynchronous, 'RebuildingStandby', 'db-1'],
-  ['it was rebuilt today', [READY, { damage, rebuiltAt: ago(23) }, HEALTHY], {}, 'DamagedAgain'],
-  ['it was rebuilt yesterday', [READY, { damage, rebuiltAt: ago(25) }, HEALTHY], {}, 'RebuildingStandby', 'db-1'],
-  ['its rebuild was cut short', [READY, { damage, rebuiltAt: ago(0.5) }, HEALTHY], {}, 'RebuildingStandby', 'db-1'],
+  ['only the damaged standby confirms commits', [READY, DAMAGED], {}, 'WouldStallCommits'],
+  ['commits already stall on the damaged standby', [READY, doing('Failing', DAMAGED)], {}, 'RebuildingStandby', 'db-1'],
+  ['no commit waits for the damaged standby', [READY, DAMAGED], asynchronous, 'RebuildingStandby', 'db-1'],
+  ['the damaged standby was rebuilt today', [READY, { damage, rebuiltAt: ago(23) }, HEALTHY], {}, 'DamagedAgain'],
+  [
+    'the damaged standby was rebuilt yesterday',
+    [READY, { damage, rebuiltAt: ago(25) }, HEALTHY],
+    {},
+    'RebuildingStandby',
+    'db-1',
+  ],
+  [
+    "the damaged standby's rebuild was cut short",
+    [READY, { damage, rebuiltAt: ago(0.5) }, HEALTHY],
+    {},
+    'RebuildingStandby',
+    'db-1',
+  ],
 ])('the remedy when %s', (_, instances, changes, reason, ...[target]) => {
   const situation = cluster(instances, changes);
   const { move, rebuild } = buildPredictiveConfig(...situation).predictive ?? {};
   expect([assessSuspects(...situation).remedy?.reason, move?.to ?? rebuild?.pod]).toEqual([reason, target]);
 });
 
-test('elections avoid a suspect standby, only with predictive, and a cluster without it is told nothing new', () => {
+test('elections avoid a suspect standby only with predictive maintenance, without which the configuration has no such part', () => {
   expect(buildPredictiveConfig(...cluster([DAMAGED, SLOW, HEALTHY])).draining).toEqual(['db-1']);
   expect(buildPredictiveConfig(...cluster([DAMAGED, SLOW, HEALTHY], { spec: { maintenance: {} } }))).toEqual({
     draining: [],
@@ -133,7 +167,7 @@ function computeStatus(instances: Reported[], changes: Changes = {}) {
   return clusterStatus(seen, plan, { failures: [] }, NOW);
 }
 
-test('each step is an event, once', () => {
+test('each step of a remedy is reported in exactly one event', () => {
   const course = [[HEALTHY], [DAMAGED], [DAMAGED], [HEALTHY]].map((first) =>
     computeStatus([...first, HEALTHY, HEALTHY]),
   );

@@ -26,7 +26,7 @@ const getTemplate = (seen: Observed) => {
   const plan = planCluster(seen, settings);
   return buildStatefulSet(plan, settings);
 };
-/** With the StatefulSet as a passed trial of the images leaves it. */
+/** Builds the cluster with the StatefulSet that it has after the preflight of the images has passed. */
 function prepared(changes: Changes = {}): Observed {
   const seen = asked(changes);
   const { spec } = getTemplate(asked({ preflight: preflight({ phase: 'Succeeded' }) }));
@@ -55,7 +55,7 @@ const crashed = {
 test.each<[string, Observed, string, string, boolean, boolean]>([
   ['a raised major', asked(), 'Preparing', 'throwaway pod', false, false],
   [
-    'the trial of an earlier upgrade',
+    'the preflight of an earlier upgrade',
     asked({ preflight: preflight({ phase: 'Succeeded' }, 'x') }),
     'Preparing',
     'throwaway',
@@ -63,18 +63,25 @@ test.each<[string, Observed, string, string, boolean, boolean]>([
     false,
   ],
   [
-    'a failed trial',
+    'a failed preflight',
     asked({ preflight: preflight({ phase: 'Failed', containerStatuses: [crashed as never] }) }),
     'Blocked',
     '16, not 17',
     false,
     false,
   ],
-  ['a passed trial', asked({ preflight: preflight({ phase: 'Succeeded' }) }), 'Preparing', 'Restarting', true, false],
-  ['a paused cluster', asked({ spec: { paused: true } }), 'Waiting', 'resumed', false, false],
-  ['a hibernated one', asked({ spec: { hibernated: true } }), 'Waiting', 'woken', false, false],
   [
-    'a standby',
+    'a passed preflight',
+    asked({ preflight: preflight({ phase: 'Succeeded' }) }),
+    'Preparing',
+    'Restarting',
+    true,
+    false,
+  ],
+  ['a paused cluster', asked({ spec: { paused: true } }), 'Waiting', 'resumed', false, false],
+  ['a hibernated cluster', asked({ spec: { hibernated: true } }), 'Waiting', 'woken', false, false],
+  [
+    'a replica cluster',
     asked({ spec: { standby: backup }, record: record({ primary: null }) }),
     'Blocked',
     'its source',
@@ -100,7 +107,14 @@ test.each<[string, Observed, string, string, boolean, boolean]>([
     true,
   ],
   ['pg_upgrade at work', prepared({ record: at({}) }), 'Upgrading', 'db-0', true, true],
-  ['a revert meanwhile', prepared({ record: at({}), spec: { version: '16' } }), 'Upgrading', 'db-0', true, false],
+  [
+    'a revert while pg_upgrade runs',
+    prepared({ record: at({}), spec: { version: '16' } }),
+    'Upgrading',
+    'db-0',
+    true,
+    false,
+  ],
   [
     'a revert after the switch',
     prepared({ record: at({ stage: 'switched' }, { term: 3 }), spec: { version: '16' } }),
@@ -142,7 +156,7 @@ test.each<[string, Observed, string, string, boolean, boolean]>([
     false,
     false,
   ],
-])('%s', (_, seen, stage, text, paired, ordered) => {
+])('the stage of the upgrade with %s', (_, seen, stage, text, paired, ordered) => {
   const { upgrade } = clusterStatus(seen, planCluster(seen, settings), { failures: [] }, NOW);
   expect(upgrade).toMatchObject({ id: ID, from: 16, to: 17, stage, message: expect.stringContaining(text) });
   expect(readImagePair(getTemplate(seen))).toEqual(paired ? imagePair : undefined);
@@ -152,7 +166,7 @@ test.each<[string, Observed, string, string, boolean, boolean]>([
 test.each([
   [3, true],
   [1, false],
-])('before an upgrade of %i instances, the status tells of unlogged tables: %s', (instances, told) => {
+])('before an upgrade of %i instances, the status mentions unlogged tables: %s', (instances, told) => {
   const seen = asked({ spec: { instances } });
   const { upgrade } = clusterStatus(seen, planCluster(seen, settings), { failures: [] }, NOW);
   expect([upgrade?.stage, upgrade?.message.includes('unlogged')]).toEqual(['Preparing', told]);
@@ -160,7 +174,7 @@ test.each([
 
 const imageIn = (seen: Observed) => getTemplate(seen).spec!.template.spec!.containers[0]!.image;
 
-test('the old image stays until the new one has been tried, and comes back with a revert', () => {
+test('the old image stays until the new image has passed the preflight, and comes back with a revert', () => {
   const reverted = prepared({ record: at({ stage: 'failed' }), spec: { version: '16' } });
   expect([imageIn(asked()), imageIn(prepared()), imageIn(reverted)]).toEqual([OLD, NEW, OLD]);
   expect(planCluster(reverted, settings).upgrade).toBeUndefined();
@@ -179,7 +193,7 @@ test('with the record lost, the pods keep both versions whatever the spec says',
   expect(readImagePair(getTemplate(seen))).toEqual(imagePair);
 });
 
-test('rolling restarts prepare the pods, and stand still once the upgrade has begun', () => {
+test('rolling restarts prepare the pods, and stop once the upgrade has begun', () => {
   const step = (seen: Observed) => planRolloutStep(seen, planCluster(seen, settings), NOW).kind;
   expect(step(prepared({ revision: 'two' }))).not.toBe('done');
   expect(step(prepared({ revision: 'two', record: at({}) }))).toBe('done');

@@ -53,7 +53,7 @@ function pod(uid: string, report?: object, status: Pod['status'] = {}, created =
 
 test.each<[string, Scene, object]>([
   ['before the first backup', { backupAt: null }, { kind: 'rest' }],
-  ['after it', {}, { kind: 'start' }],
+  ['after the first backup', {}, { kind: 'start' }],
   ['when switched off', { enabled: false, pod: pod('new') }, { kind: 'rest' }],
   [
     'between two times of the schedule',
@@ -79,7 +79,7 @@ test.each<[string, Scene, object]>([
     { last: ran('Succeeded', '00:00'), pod: pod('new', { outcome: {} }) },
     { kind: 'watch' },
   ],
-  ['once it is', { last: ran('Succeeded', '12:00'), pod: pod('earlier') }, { kind: 'rest' }],
+  ['once the outcome is in the status', { last: ran('Succeeded', '12:00'), pod: pod('earlier') }, { kind: 'rest' }],
 ])('the step %s', (_, given, step) => {
   expect(planVerificationStep(...scene(given), NOW)).toEqual(step);
 });
@@ -90,7 +90,7 @@ test.each<[string, Pod | undefined, string | undefined, boolean, string, string]
   ['a pass', ended(true, 'Verified'), undefined, true, 'Verified', 'latest'],
   ['a failed restore', ended(false, 'WalMissing'), undefined, false, 'WalMissing', 'good'],
   [
-    'damage elsewhere, which must be let expire',
+    'damage elsewhere in the store, which must be allowed to expire',
     ended(false, 'StoreDamaged'),
     undefined,
     false,
@@ -132,7 +132,7 @@ test.each([
   [undefined, 'rest'],
   [{ metadata: { name: 'db.verify', deletionTimestamp: at('11:59') } }, 'rest'],
   [{ metadata: { name: 'db.verify' } }, 'watch'],
-])('a pod that waits for the PVC %j: %s', (pvc, kind) => {
+])('the step for a pod that waits for the PVC %j is %s', (pvc, kind) => {
   const [seen, plan] = scene({});
   const verification = { pod: pod('new', undefined, { phase: 'Pending' }), pvc };
   expect(planVerificationStep({ ...seen, verification }, plan, NOW).kind).toBe(kind);
