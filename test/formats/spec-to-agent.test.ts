@@ -122,11 +122,11 @@ test("each store yields pgBackRest's options, or an error that names the field",
 });
 
 test('a pooler reads its configuration', () => {
-  const { serverCertificate, serverKey, serverCa: serverAuthority, logins } = INSTANCE_SECRET_KEYS;
+  const { serverCertificate, serverKey, serverCa, logins } = INSTANCE_SECRET_KEYS;
   const values = {
     [serverCertificate]: 'a',
     [serverKey]: 'b',
-    [serverAuthority]: 'c',
+    [serverCa]: 'c',
     [logins]: '{"format":1,"roles":[]}',
   };
   const data = Object.fromEntries(Object.entries(values).map(([key, value]) => [key, btoa(value)]));
@@ -136,9 +136,9 @@ test('a pooler reads its configuration', () => {
     const secret = buildPoolerSecret(plan, buildPoolerConfig(plan, pooler, { metadata: { name: 'a' }, data })!);
     const config = parseStored('The Secret', poolerConfigSchema, secret.stringData![POOLER_CONFIG_KEY]);
     expect(config).toMatchObject({ poolSize: pooler.poolSize, maxClients: pooler.maxClients, port: networking.port });
-    const wish = { config, target: { host: '127.0.0.1', port: config.port }, leaving: false } as any;
+    const desired = { config, target: { host: '127.0.0.1', port: config.port }, leaving: false } as any;
     expect(
-      buildPoolerFiles(wish, {
+      buildPoolerFiles(desired, {
         folder: '/run',
         listenAddress: undefined,
         features: { killClient: true, peering: true },

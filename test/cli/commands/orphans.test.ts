@@ -29,7 +29,7 @@ const NONE = { pvcs: [], credentials: [], backupKeys: [], leases: [], namespaces
 const find = (held: Partial<ClusterObjects>) => findOrphans({ ...NONE, tenants: [], ...held }, 'kubectl');
 
 /** A Lease whose record has the members db-0 to db-2. */
-const ofThree = lease(JSON.stringify(record()));
+const threeMemberLease = lease(JSON.stringify(record()));
 const going = { deletionTimestamp: '2026-01-01T00:00:00Z' };
 const scaledDown = { databases: [database()], pvcs: [pvc(2), pvc(3)] };
 const mounting = { spec: { volumes: [{ persistentVolumeClaim: { claimName: 'data-db-3' } }] } };
@@ -48,19 +48,19 @@ test.each<[string, Partial<ClusterObjects>, string[]]>([
     { pvcs: [pvc(0)], databases: [database({}, { namespace: 'b' })] },
     ['Database db'],
   ],
-  ['only a Lease', { leases: [ofThree] }, ['Database db']],
-  ['a PVC that is still a member', { ...scaledDown, leases: [ofThree] }, ['SpareVolume data-db-3']],
+  ['only a Lease', { leases: [threeMemberLease] }, ['Database db']],
+  ['a PVC that is still a member', { ...scaledDown, leases: [threeMemberLease] }, ['SpareVolume data-db-3']],
   [
     'a PVC that is mounted',
-    { ...scaledDown, leases: [ofThree], pods: [{ ...object('Pod', 'db-3'), ...mounting }] },
+    { ...scaledDown, leases: [threeMemberLease], pods: [{ ...object('Pod', 'db-3'), ...mounting }] },
     [],
   ],
   [
     'a spare PVC while an instance is damaged',
-    { ...scaledDown, leases: [ofThree], databases: [{ ...database(), status: { conditions: [suspect] } }] },
+    { ...scaledDown, leases: [threeMemberLease], databases: [{ ...database(), status: { conditions: [suspect] } }] },
     [],
   ],
-  ["a person's copy of a PVC", { ...scaledDown, leases: [ofThree], pvcs: [pvc(0, { name: 'rescue-7' })] }, []],
+  ["a person's copy of a PVC", { ...scaledDown, leases: [threeMemberLease], pvcs: [pvc(0, { name: 'rescue-7' })] }, []],
   ["a person's copy of a removed database's PVC", { pvcs: [pvc(0, { name: 'rescue-7' })] }, []],
   ['PVCs with no record', scaledDown, []],
   ['PVCs with a newer record', { ...scaledDown, leases: [lease('{"format":99}')] }, []],
@@ -97,7 +97,11 @@ const withdrawn = object('Secret', 'db-reports', { annotations: { [ROLE_ANNOTATI
 test.each<[string, Partial<ClusterObjects>, string]>([
   ['a namespace with a hibernated database', { namespaces: [shop()], databases: [other({})] }, 'the database other'],
   ['a namespace with a pod', { namespaces: [shop()], pods: [pod({})] }, 'the pod p'],
-  ['a Lease whose instances run on', { leases: [ofThree], pods: [pod({}, { [CLUSTER_LABEL]: 'db' })] }, 'the pod p'],
+  [
+    'a Lease whose instances run on',
+    { leases: [threeMemberLease], pods: [pod({}, { [CLUSTER_LABEL]: 'db' })] },
+    'the pod p',
+  ],
   ['a PVC that any pod mounts', reading(mounting.spec), 'the pod p'],
   ['a mounted Secret', reading({ volumes: [{ secret: { secretName: name } }] }), 'the pod p'],
   ['a projected Secret', reading({ volumes: [{ projected: { sources: [{ secret: { name } }] } }] }), 'the pod p'],

@@ -135,8 +135,8 @@ describe('the files', () => {
   });
 
   test('are found below a folder, once each, except for hidden files and node_modules', async () => {
-    const faulty = DATABASE.replace('instances', 'replicas');
-    write({ 'a b/数据/db.YML': DATABASE, '.git/x.yaml': faulty, 'node_modules/x.yaml': faulty, 'x.txt': faulty });
+    const invalid = DATABASE.replace('instances', 'replicas');
+    write({ 'a b/数据/db.YML': DATABASE, '.git/x.yaml': invalid, 'node_modules/x.yaml': invalid, 'x.txt': invalid });
     fs.symlinkSync('.', 'loop');
     expect(await validate(['.', 'a b/数据/db.YML'], { now })).toMatchObject({ files: 1, findings: [] });
   });

@@ -54,7 +54,7 @@ test('the soonest timer wins, and a very late one does not fire at once', async 
 test('retries wait longer each time, up to the ceiling, until they are forgotten', async () => {
   const { queue, started, finish } = createQueue(1);
   queue.start();
-  const expectWaitOfUpTo = async (full: number) => {
+  const expectRetryWithin = async (full: number) => {
     const before = started.length;
     queue.retry('a');
     await pass(full / 2 - 1);
@@ -63,9 +63,9 @@ test('retries wait longer each time, up to the ceiling, until they are forgotten
     expect(started).toHaveLength(before + 1);
     await finish('a');
   };
-  for (const full of [1000, 2000, 4000, 4000]) await expectWaitOfUpTo(full);
+  for (const full of [1000, 2000, 4000, 4000]) await expectRetryWithin(full);
   queue.forget('a');
-  await expectWaitOfUpTo(1000);
+  await expectRetryWithin(1000);
 });
 
 test('a drain waits for the running keys, and starts no other', async () => {

@@ -197,9 +197,9 @@ test.each<[object, string]>([
   [{ readOnly: true }, 'readOnly = true: is not a known field'],
   [{ envPrefix: 'a-' }, 'envPrefix = "a-": cannot start the name of a variable'],
   [{ containers: ['web'] }, 'containers[0] = "web": is not a container of this workload. Use one of: main.'],
-])('%j is refused', (options, fault) => {
+])('%j is refused', (options, message) => {
   const spec = { ...smallDatabase, pooler: { enabled: false } };
-  expect(() => connected(options, spec)).toThrow(`[billing/api] connect to db: ${fault}`);
+  expect(() => connected(options, spec)).toThrow(`[billing/api] connect to db: ${message}`);
 });
 
 test.each<[string, (db: PostgreSQLCluster, chart: Chart) => unknown, string]>([
@@ -234,8 +234,8 @@ test.each<[string, (db: PostgreSQLCluster, chart: Chart) => unknown, string]>([
     (db, chart) => db.connect(deployment(chart).containers[0] as any),
     'is not a construct that runs pods',
   ],
-])('%s is refused', (_, declare, fault) => {
-  expect(() => synthPodSpecs((chart) => declare(new PostgreSQLCluster(chart, 'db', full), chart))).toThrow(fault);
+])('%s is refused', (_, declare, message) => {
+  expect(() => synthPodSpecs((chart) => declare(new PostgreSQLCluster(chart, 'db', full), chart))).toThrow(message);
 });
 
 test.each<[ConnectOptions, number]>([

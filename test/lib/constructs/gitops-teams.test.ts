@@ -66,14 +66,14 @@ test.each<[Teams, string]>([
   [[{ ...billing, extraKinds: [{ group: '*', kind: '*' }] }], 'extraKinds[0].group = "*": is not an API group'],
   [[{ ...billing, extraKinds: [{ group: '', kind: 'ResourceQuota' }] }], 'would let the team out of its tenant'],
   ['billing' as any, 'teams = "billing": must be a list'],
-])('%j is refused', (teams, fault) => {
+])('%j is refused', (teams, message) => {
   const withOthers = (app: App): void => {
     new Platform(app, 'platform', { clusterName: 'a', registry: 'a.test', namespace: 'ops' });
     new Chart(app, 'invoices', { namespace: 'invoices' });
     declare(app, teams);
   };
   const warn = jest.spyOn(console, 'warn').mockImplementation(() => undefined);
-  expect(() => synthManifests(withOthers)).toThrow(fault);
+  expect(() => synthManifests(withOthers)).toThrow(message);
   warn.mockRestore();
 });
 
@@ -139,8 +139,8 @@ test.each<[PlatformAppProps, string]>([
   [{ environment: '../up' }, 'environment = "../up": is not a valid name'],
   [{ team: { namespaces: [] } }, 'team.namespaces = []: is too small'],
   [{ enviroment: 'a' } as object, 'enviroment = "a": is not a known field'],
-])('a PlatformApp with %j is refused', (props, fault) => {
-  expect(() => new PlatformApp(props)).toThrow(fault);
+])('a PlatformApp with %j is refused', (props, message) => {
+  expect(() => new PlatformApp(props)).toThrow(message);
 });
 
 describe("in a team's own repository", () => {
@@ -164,7 +164,7 @@ describe("in a team's own repository", () => {
     ['argoproj.io/v1alpha1', 'Application', 'billing', "would reach beyond the team's namespaces"],
     ['networking.k8s.io/v1', 'NetworkPolicy', 'billing', "is the controller's to write"],
     ['a.test/v1', 'Other', 'billing', "Have { group: 'a.test', kind: 'Other' } added"],
-  ])('%s %s in %s is refused', (apiVersion, kind, namespace, fault) => {
-    expect(() => synth(apiVersion, kind, namespace)).toThrow(fault);
+  ])('%s %s in %s is refused', (apiVersion, kind, namespace, message) => {
+    expect(() => synth(apiVersion, kind, namespace)).toThrow(message);
   });
 });

@@ -63,12 +63,12 @@ describe.each(appClasses)('in %s', (_, Class) => {
       (chart) => new PostgreSQLCluster(chart, 'x', { ...smallDatabase, metadata: { namespace: 'other' } }),
       'metadata.namespace = "other": is not billing',
     ],
-  ])("%s in a team's chart is an error", (_, add, fault) => {
+  ])("%s in a team's chart is an error", (_, add, message) => {
     const declare = (app: App) => [
       new GitOps(app, 'gitops', { repoUrl }),
       add(new Chart(app, 'billing', { namespace: 'billing' })),
     ];
-    expect(() => synthFiles(declare, Class)).toThrow(`[billing/x] ${fault}`);
+    expect(() => synthFiles(declare, Class)).toThrow(`[billing/x] ${message}`);
   });
 
   test('a database with no namespace is an error', () => {
@@ -128,8 +128,8 @@ test.each<[Partial<GitOpsProps>, string]>([
   [{ repoUrl: 'https://me:se@cret@git.example.com/a.git' }, '"https://me:***@git.example.com/a.git": holds a password'],
   [{ path: '../dist' }, 'must lie inside the repository'],
   [{ destination: { name: 'a', server: 'https://a.example.com' } }, 'cannot be set together with server'],
-])('%j is refused', (props, fault) => {
-  expect(() => synthFiles((app) => new GitOps(app, 'gitops', { repoUrl, ...props }))).toThrow(fault);
+])('%j is refused', (props, message) => {
+  expect(() => synthFiles((app) => new GitOps(app, 'gitops', { repoUrl, ...props }))).toThrow(message);
 });
 
 test('an App whose files Argo CD could not tell apart is refused', () => {

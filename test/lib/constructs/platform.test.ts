@@ -11,8 +11,8 @@ function platform(props: Partial<PlatformProps> = {}, Class?: AppClass): (kind: 
 }
 
 test.each(appClasses)('in %s, neither a prune nor a deletion removes the CRDs or the namespace', (_, Class) => {
-  const ofKind = platform({}, Class);
-  const guarded = [...ofKind('CustomResourceDefinition'), ...ofKind('Namespace')];
+  const filterByKind = platform({}, Class);
+  const guarded = [...filterByKind('CustomResourceDefinition'), ...filterByKind('Namespace')];
   expect(guarded.map(({ metadata }) => metadata.name)).toEqual([
     'postgresqlclusters.database.company.com',
     'postgresqlbackups.database.company.com',
@@ -43,8 +43,8 @@ test('the controller gets the settings in a form that it reads', () => {
 });
 
 test("the controller's roles hold no wildcard, and no way to gain more rights", () => {
-  const ofKind = platform();
-  const rules = [...ofKind('ClusterRole'), ...ofKind('Role')]
+  const filterByKind = platform();
+  const rules = [...filterByKind('ClusterRole'), ...filterByKind('Role')]
     .filter(({ metadata }) => metadata.name === 'howdah-controller')
     .flatMap((role) => role.rules);
   const words = rules.flatMap(({ apiGroups, resources, verbs }) => [...apiGroups, ...resources, ...verbs]);
@@ -67,6 +67,6 @@ test.each<[Partial<PlatformProps>, string]>([
     },
   ),
   [{ clusterName: undefined }, 'clusterName: is required'],
-])('%j is refused', (props, fault) => {
-  expect(() => platform(props)).toThrow(`[platform] ${fault}`);
+])('%j is refused', (props, message) => {
+  expect(() => platform(props)).toThrow(`[platform] ${message}`);
 });

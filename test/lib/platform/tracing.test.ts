@@ -32,6 +32,6 @@ test.each([
   [{ endpoint: 'traces.test:4318' }, /tracing\.endpoint.*must be a URL/s],
   [{ endpoint: 'https://me:password@traces.test' }, /tracing\.endpoint.*headersSecret/s],
   [{ endpoint: 'https://traces.test', samplePercent: 0 }, /tracing\.samplePercent.*from 1 to 100/s],
-])('%j is refused', (tracing, fault) => {
-  expect(platformWith(tracing).node.validate().join('\n')).toMatch(fault);
+])('%j is refused', (tracing, message) => {
+  expect(platformWith(tracing).node.validate().join('\n')).toMatch(message);
 });

@@ -37,7 +37,7 @@ function startElection(settings: Settings): Step {
 }
 
 const writes = ({ effects }: Step) => effects.filter(({ kind }) => kind === 'write');
-const CLAIM = [{ content: { term: 2, candidate: me.id } }];
+const CANDIDACY = [{ content: { term: 2, candidate: me.id } }];
 
 test('an instance whose volume is full uses up no term, says why, and becomes the candidate as soon as there is space', () => {
   let last = startElection({ ...settingsWithSpace, shortage: 'Full' });
@@ -46,9 +46,9 @@ test('an instance whose volume is full uses up no term, says why, and becomes th
     last = step(last.state, { kind: 'tick' }, now);
   }
   expect(last.state.explanation).toMatchObject({ state: 'VolumeFull', stuck: true });
-  expect(writes(step(last.state, { kind: 'settings', settings: settingsWithSpace }, 600_001))).toMatchObject(CLAIM);
+  expect(writes(step(last.state, { kind: 'settings', settings: settingsWithSpace }, 600_001))).toMatchObject(CANDIDACY);
 });
 
 test('an instance that only refuses writes becomes the candidate, so that reads come back', () => {
-  expect(writes(startElection({ ...settingsWithSpace, shortage: 'WritesRefused' }))).toMatchObject(CLAIM);
+  expect(writes(startElection({ ...settingsWithSpace, shortage: 'WritesRefused' }))).toMatchObject(CANDIDACY);
 });

@@ -47,14 +47,29 @@ test.each([
 );
 
 describe('after a major upgrade', () => {
-  const of = (major: number, day: number, systemId: string) => ({ ...filled(day, restored, systemId), major });
+  const archiveAt = (major: number, day: number, systemId: string) => ({ ...filled(day, restored, systemId), major });
 
   test.each([
-    ['the archive that the record names', [of(14, 1, '9')], ['9'], true],
-    ['the archive of other data', [of(14, 1, '8')], ['9'], false],
-    ['to a restored cluster, the earlier major before its own', [of(14, 1, '9'), of(15, 2, me.systemId)], [], true],
-    ['to a restored cluster, other data of its own major', [of(15, 1, '9'), of(15, 2, me.systemId)], [], false],
-    ['to a cluster that was left behind, the upgraded one', [of(14, 1, me.systemId), of(15, 2, '9')], [], false],
+    ['the archive that the record names', [archiveAt(14, 1, '9')], ['9'], true],
+    ['the archive of other data', [archiveAt(14, 1, '8')], ['9'], false],
+    [
+      'to a restored cluster, the earlier major before its own',
+      [archiveAt(14, 1, '9'), archiveAt(15, 2, me.systemId)],
+      [],
+      true,
+    ],
+    [
+      'to a restored cluster, other data of its own major',
+      [archiveAt(15, 1, '9'), archiveAt(15, 2, me.systemId)],
+      [],
+      false,
+    ],
+    [
+      'to a cluster that was left behind, the upgraded one',
+      [archiveAt(14, 1, me.systemId), archiveAt(15, 2, '9')],
+      [],
+      false,
+    ],
   ])('whether the destination is accepted: %s', (_, all, formerSystemIds, accepted) => {
     expect(checkRepositoryContents(URL, all, { ...me, formerSystemIds }) === undefined).toBe(accepted);
   });

@@ -26,7 +26,7 @@ export function describePages(major: number): void {
         `select pg_relation_filepath('${name}')`,
       );
     const found = () => context.evidence.facts.pages.map(({ file, block }) => [file, block]);
-    const pageOf = (file: string, block: number) =>
+    const readPage = (file: string, block: number) =>
       readFileSync(path.join(dataDir, file)).subarray(block * PAGE_BYTES, (block + 1) * PAGE_BYTES);
 
     // The tests damage the server's files, and a scrub reads them all.
@@ -46,16 +46,16 @@ export function describePages(major: number): void {
 
     test('a scrub finds each kind of damage and nothing else, and its findings survive a restart', async () => {
       const file = await table('cold');
-      const intact = pageOf(file, 7);
+      const intact = readPage(file, 7);
       damagePage(dataDir, file, 1);
       // These are a header with a later LSN, a header that marks the page as new, and a page in the wrong place.
       damagePage(dataDir, file, 2, 0, Buffer.alloc(8, 0xff));
       damagePage(dataDir, file, 3, 0, Buffer.alloc(512));
-      damagePage(dataDir, file, 260, 0, pageOf(file, 4));
+      damagePage(dataDir, file, 260, 0, readPage(file, 4));
       // These do not count as damage: a new page, the first half of the page after it, and a page that is read half-way
       // through a write.
       appendFileSync(path.join(dataDir, file), Buffer.concat([Buffer.alloc(PAGE_BYTES), intact.subarray(0, 4096)]));
-      damagePage(dataDir, file, 7, 4096, pageOf(file, 8).subarray(4096));
+      damagePage(dataDir, file, 7, 4096, readPage(file, 8).subarray(4096));
       const check: PageChecker['check'] = async (...args) => {
         const result = await context.checker.check(...args);
         if (result.failing.some(({ block }) => block === 7)) damagePage(dataDir, file, 7, 0, intact);
@@ -65,7 +65,7 @@ export function describePages(major: number): void {
       const isAwaitingFlush = context.checker.isAwaitingFlush.bind(context.checker);
 
       expect(await scrub({ ...context, checker: { check, isAwaitingFlush } }, Infinity, undefined)).toBe(true);
-      expect(pageOf(file, 7)).toEqual(intact);
+      expect(readPage(file, 7)).toEqual(intact);
       expect(found()).toEqual([1, 2, 3, 260].map((block) => [file, block]));
       await context.evidence.save();
       expect((await Evidence.open(dataDir)).report.damage).toEqual({
@@ -155,9 +155,9 @@ export function describePages(major: number): void {
       ]);
 
       const [, size] = execFileSync('df', ['-B1', '--output=size', dataDir]).toString().split('\n');
-      const whole = await measure(2 ** 60);
-      expect(whole.capacityBytes).toBeLessThanOrEqual(Number(size));
-      expect(whole.usedBytes).toBeGreaterThan(statSync(path.join(server.folder, 'more')).size);
+      const entireDisk = await measure(2 ** 60);
+      expect(entireDisk.capacityBytes).toBeLessThanOrEqual(Number(size));
+      expect(entireDisk.usedBytes).toBeGreaterThan(statSync(path.join(server.folder, 'more')).size);
     });
 
     test("a user's overload of page_checksum is not called", async () => {

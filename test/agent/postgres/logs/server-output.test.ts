@@ -125,9 +125,9 @@ describe.each([
       'select 4711',
       'create role guest login',
     );
-    const guest = await connect('guest');
-    await expect(guest.query('delete from orders')).rejects.toThrow('permission denied');
-    await guest.end();
+    const unprivileged = await connect('guest');
+    await expect(unprivileged.query('delete from orders')).rejects.toThrow('permission denied');
+    await unprivileged.end();
     await run();
     const change = { event: 'statement', user: 'postgres', dbname: 'postgres', application_name: 'shop' };
     for (const expected of [

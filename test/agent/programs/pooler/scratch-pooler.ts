@@ -28,9 +28,9 @@ export class ScratchPooler extends SocketServer {
 
   async start(logins: PoolerConfig['logins']): Promise<void> {
     const { host, data } = this;
-    const authority = await ensureCa({ name: 'db', namespace: 'team' }, {}, new Date());
-    const { certificate, key } = await ensureServerCertificate(authority, ['db'], {}, new Date());
-    this.ca = authority.certificate;
+    const clusterCa = await ensureCa({ name: 'db', namespace: 'team' }, {}, new Date());
+    const { certificate, key } = await ensureServerCertificate(clusterCa, ['db'], {}, new Date());
+    this.ca = clusterCa.certificate;
     const tls = { cert: certificate, key, ca: this.ca };
     const sizes = { poolSize: 2, maxClients: 10 };
     const config: PoolerConfig = { format: 1, mode: 'session', ...sizes, requireTls: true, port: 5432, tls, logins };

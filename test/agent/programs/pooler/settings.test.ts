@@ -13,9 +13,9 @@ const config: PoolerConfig = {
   logins: [],
 };
 
-function filesFor(wish: Partial<DesiredState>, version = 'PgBouncer 1.24.1'): Record<string, string> {
+function filesFor(desired: Partial<DesiredState>, version = 'PgBouncer 1.24.1'): Record<string, string> {
   const place = { folder: '/run/pooler', listenAddress: undefined, features: parseFeatures(version) };
-  return buildPoolerFiles({ config, target: { host: '127.0.0.1', port: 5432 }, leaving: false, ...wish }, place);
+  return buildPoolerFiles({ config, target: { host: '127.0.0.1', port: 5432 }, leaving: false, ...desired }, place);
 }
 
 // For a side of TLS that has no CA file, PgBouncer loads the image's CAs, which a stock image may not have.

@@ -9,7 +9,7 @@ function object(type: string, rest: object = {}, metadata: object = {}): object 
 describe('a change of an immutable field', () => {
   const replaced = { 'argocd.argoproj.io/sync-options': 'Force=true, Replace=true' };
   const template = (value: string) => ({ spec: { template: { spec: { hostname: value } } } });
-  const claims = (name: string) => ({ spec: { volumeClaimTemplates: [{ metadata: { name } }] } });
+  const pvcTemplates = (name: string) => ({ spec: { volumeClaimTemplates: [{ metadata: { name } }] } });
   const storageClass = (storageClassName: string) => ({ spec: { storageClassName } });
 
   test.each<[string, object, string, (value: string) => object]>([
@@ -17,8 +17,8 @@ describe('a change of an immutable field', () => {
     ['batch/v1 Job', { 'argocd.argoproj.io/sync-options': 'Replace=true' }, 'Refused', template],
     ['batch/v1 Job', { 'argocd.argoproj.io/hook': 'PreSync' }, 'Reload', template],
     ['batch/v1 Job', replaced, 'Reload', template],
-    ['apps/v1 StatefulSet', {}, 'Refused', claims],
-    ['apps/v1 StatefulSet', replaced, 'Downtime', claims],
+    ['apps/v1 StatefulSet', {}, 'Refused', pvcTemplates],
+    ['apps/v1 StatefulSet', replaced, 'Downtime', pvcTemplates],
     ['v1 PersistentVolumeClaim', {}, 'Refused', storageClass],
     ['v1 PersistentVolumeClaim', replaced, 'DataDeleted', storageClass],
     ['rbac.authorization.k8s.io/v1 RoleBinding', {}, 'Refused', (name) => ({ roleRef: { name } })],

@@ -28,8 +28,8 @@ Keep outside this Kubernetes cluster:
 });
 
 test('failures are highlighted, with their cause', () => {
-  const fault = { ok: false, reason: 'StoreUnreachable', message: 'It is down.' };
-  const text = render({ ...working, archiving: fault, backupFailure: fault });
+  const failure = { ok: false, reason: 'StoreUnreachable', message: 'It is down.' };
+  const text = render({ ...working, archiving: failure, backupFailure: failure });
   expect(text).toMatch(/Archiving: +FAILING\. It is down\./);
   expect(text).toMatch(/Last attempt: +FAILED\. It is down\./);
 });

@@ -85,6 +85,6 @@ test.each([
   ['0 0 */2 * Mon', 'To run it as before, write "0 0 1-31/2 * Mon".'],
   ...['0 0 */2 * *', '0 0 * * */2', '0 0 1 * 1', '0 0 */1 * */1'].map((schedule) => [schedule, undefined]),
 ])('%s causes a warning only if it ran on other days before', (schedule, fix) => {
-  const fixes = findScheduleErrors({ backup: { schedule } }).map((fault) => fault.fix);
+  const fixes = findScheduleErrors({ backup: { schedule } }).map((error) => error.fix);
   expect(fixes).toEqual(fix ? [fix] : []);
 });

@@ -104,7 +104,7 @@ describe('validation', () => {
   });
 
   test('a rule that is broken twice names each place', () => {
-    expect(listErrors({ networking: { dnsNames: ['A', 'B'] } }).map((fault) => fault.split(' ')[0])).toEqual([
+    expect(listErrors({ networking: { dnsNames: ['A', 'B'] } }).map((error) => error.split(' ')[0])).toEqual([
       'spec.networking.dnsNames[0]',
       'spec.networking.dnsNames[1]',
     ]);

@@ -1,6 +1,6 @@
 import { tenantKind } from '../../../../lib/api/v1/tenant/kind';
 
-const faultyFields = (spec: unknown, name = 'billing') =>
+const listInvalidFields = (spec: unknown, name = 'billing') =>
   tenantKind.validate({ metadata: { name }, spec }).map(({ field }) => field);
 
 test.each([
@@ -17,7 +17,7 @@ test.each([
   { network: { egress: [{ cidr: '2001:db8::/64', ports: [{ port: 443 }] }] } },
   { labels: { 'istio.io/rev': 'canary' }, annotations: { contact: 'any text' } },
 ])('%j is valid', (spec) => {
-  expect(faultyFields(spec)).toEqual([]);
+  expect(listInvalidFields(spec)).toEqual([]);
 });
 
 test.each([
@@ -35,9 +35,9 @@ test.each([
   [{ labels: { 'app.kubernetes.io/instance': 'x' } }, expect.stringContaining('spec.labels')],
   [{ annotations: { 'argocd.argoproj.io/tracking-id': 'x' } }, expect.stringContaining('spec.annotations')],
 ])('%j is refused', (spec, field) => {
-  expect(faultyFields(spec)).toEqual([field]);
+  expect(listInvalidFields(spec)).toEqual([field]);
 });
 
 test.each(['a.b', 'Billing', 'a'.repeat(64)])('%s cannot name a namespace', (name) => {
-  expect(faultyFields({}, name)).toEqual(['metadata.name']);
+  expect(listInvalidFields({}, name)).toEqual(['metadata.name']);
 });

@@ -50,10 +50,10 @@ describe('the spec', () => {
   const spec = { instances: 3, version: '16', storage: { size: '1Gi' } };
 
   test('a maximum below instances is refused', () => {
-    const faults = (maxInstances: number) =>
+    const listErrors = (maxInstances: number) =>
       clusterKind.validate({ metadata: { name: 'db' }, spec: { ...spec, autoscaling: { maxInstances } } });
-    expect(faults(3)).toEqual([]);
-    expect(faults(2)).toMatchObject([{ field: 'spec.autoscaling.maxInstances' }]);
+    expect(listErrors(3)).toEqual([]);
+    expect(listErrors(2)).toMatchObject([{ field: 'spec.autoscaling.maxInstances' }]);
   });
 
   test.each([

@@ -23,10 +23,10 @@ function short(shortage: DiskShortage): Partial<InstanceReport> {
   return { predictive: { shortage, disk } };
 }
 
-function oomKilled(of: Pod, container: string, finishedAt: string): Pod {
+function oomKilled(original: Pod, container: string, finishedAt: string): Pod {
   const lastState = { terminated: { reason: 'OOMKilled', exitCode: 137, finishedAt } };
   const status = { name: container, ready: true, restartCount: 1, image: '', imageID: '', lastState };
-  return { ...of, status: { ...of.status, containerStatuses: [status] } };
+  return { ...original, status: { ...original.status, containerStatuses: [status] } };
 }
 
 test.each<[string, Partial<InstanceReport>[], string, string | undefined]>([

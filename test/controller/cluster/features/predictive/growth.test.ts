@@ -41,7 +41,7 @@ function disk(usedGiB: number, hoursLeft?: number, capacityGiB = 10): DiskReport
 const fixedClass = { storageClasses: new Map([['standard', { metadata: { name: 'standard' }, provisioner: 'p' }]]) };
 const infeasible = asking({ allocatedResourceStatuses: { storage: 'ControllerResizeInfeasible' } });
 const mistyped = asking(infeasible.status, {});
-const lasted = (steadySeconds: number, outlook: DiskReport): DiskReport => ({ ...outlook, steadySeconds });
+const lasted = (steadySeconds: number, diskReport: DiskReport): DiskReport => ({ ...diskReport, steadySeconds });
 const restoring = (sizeGiB: number): DiskReport => ({ ...disk(0), restoringBytes: sizeGiB * GIB });
 const all = (size: string): string[] => [size, size, size];
 
@@ -85,8 +85,8 @@ test.each<[string, DiskReport, Changes, string | undefined, string[]]>([
   ],
   ['a size in Git that the provider refused is reverted', disk(1), { pvcs: [mistyped] }, undefined, ['10241Mi']],
   ['a new replica has the size from before', disk(9), pvcs('15Gi', '15Gi', '10Gi'), 'Growing', ['15Gi']],
-])('the growth of the volumes when %s', (_, outlook, changes, reason, requests) => {
-  const pods = [pod(0), pod(1, { predictive: { disk: outlook } }), pod(2)];
+])('the growth of the volumes when %s', (_, diskReport, changes, reason, requests) => {
+  const pods = [pod(0), pod(1, { predictive: { disk: diskReport } }), pod(2)];
   const seen = observed({ pods, ...upTo('100Gi'), ...changes });
   const plan = planCluster(seen, settings);
   const growth = planGrowth(seen, plan, NOW);
