@@ -1,5 +1,5 @@
-import { formatFieldError } from '../../../../lib/api/schema/validation';
-import { clusterKind, type ClusterSpec, resolveClusterSpec } from '../../../../lib/api/v1/cluster/kind';
+import { formatFieldError } from '../../../../../lib/api/schema/validation';
+import { clusterKind, type ClusterSpec, resolveClusterSpec } from '../../../../../lib/api/v1/cluster/kind';
 
 const minimal: ClusterSpec = { instances: 3, version: '16', storage: { size: '10Gi' } };
 

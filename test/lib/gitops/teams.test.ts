@@ -13,7 +13,7 @@ import {
   TenantNamespace,
 } from '../../../lib';
 import { appClasses, parseManifests, readFolder, smallDatabase, synthManifests } from '../../support/synth';
-import { queueKind } from './queue-kind';
+import { queueKind } from '../constructs/queue-kind';
 
 type Teams = NonNullable<GitOpsProps['teams']>;
 

@@ -1,7 +1,7 @@
-import { buildStatusReport, formatStatus } from '../../../../cli/commands/status/report';
-import type { BackupReport } from '../../../../lib/api/wire/backup';
-import { destination, working } from '../../../controller/cluster/features/backup/fixtures';
-import { survey } from '../../fixtures';
+import { buildStatusReport, formatStatus } from '../../../../../cli/commands/status/report';
+import type { BackupReport } from '../../../../../lib/api/wire/backup';
+import { destination, working } from '../../../../controller/cluster/features/backup/fixtures';
+import { survey } from '../../../fixtures';
 
 function render(live: BackupReport): string {
   const seen = survey([{ backup: live }, {}, {}]);

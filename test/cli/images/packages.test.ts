@@ -6,16 +6,16 @@ import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import fc from 'fast-check';
-import { findAptMirrors } from '../../cli/images/apt-sources';
-import { findCondaMirrors } from '../../cli/images/conda-setup';
-import { compareDebianVersions, pinDebianPackages } from '../../cli/images/debian-index';
-import { sha256 } from '../../cli/images/files';
-import { Mirrors } from '../../cli/images/mirrors';
-import { packTar } from '../../cli/images/oci';
-import { downloadPackage, selectPins } from '../../cli/images/packages';
-import { getShippedPins, type Pin, readPins } from '../../cli/images/pins';
-import { computeToolkitId } from '../../cli/images/toolkit';
-import { file, writeTree } from '../../cli/images/tree';
+import { findAptMirrors } from '../../../cli/images/apt-sources';
+import { findCondaMirrors } from '../../../cli/images/conda-setup';
+import { compareDebianVersions, pinDebianPackages } from '../../../cli/images/debian-index';
+import { sha256 } from '../../../cli/images/files';
+import { Mirrors } from '../../../cli/images/mirrors';
+import { packTar } from '../../../cli/images/oci';
+import { downloadPackage, selectPins } from '../../../cli/images/packages';
+import { getShippedPins, type Pin, readPins } from '../../../cli/images/pins';
+import { computeToolkitId } from '../../../cli/images/toolkit';
+import { file, writeTree } from '../../../cli/images/tree';
 
 const CONTENT = 'the package';
 const pin: Pin = {

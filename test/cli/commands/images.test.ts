@@ -3,17 +3,24 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { parseAllDocuments } from 'yaml';
-import { listImageRequirements } from '../../cli/commands/doctor/image-requirements';
-import { getShippedPins } from '../../cli/images/pins';
-import { getMachineArchitecture } from '../../cli/images/toolkit';
-import { parsePlatformSettings } from '../../lib/api/v1/platform/settings';
-import { version } from '../../package.json';
-import { cloneRoot, script } from '../../sandbox/clone';
-import { run } from '../../sandbox/process/run';
-import { ensureToolkit } from '../../sandbox/tools/catalog';
-import { cacheFolder } from '../../sandbox/tools/install';
-import { installHowdah, packHowdah, type Project } from '../support/package';
-import { LOGIN, RegistryServer, skopeo, storedLogin, writeCertificate, writePasswordFile } from './registry-server';
+import { listImageRequirements } from '../../../cli/commands/doctor/image-requirements';
+import { getShippedPins } from '../../../cli/images/pins';
+import { getMachineArchitecture } from '../../../cli/images/toolkit';
+import { parsePlatformSettings } from '../../../lib/api/v1/platform/settings';
+import { version } from '../../../package.json';
+import { cloneRoot, script } from '../../../sandbox/clone';
+import { run } from '../../../sandbox/process/run';
+import { ensureToolkit } from '../../../sandbox/tools/catalog';
+import { cacheFolder } from '../../../sandbox/tools/install';
+import { installHowdah, packHowdah, type Project } from '../../support/package';
+import {
+  LOGIN,
+  RegistryServer,
+  skopeo,
+  storedLogin,
+  writeCertificate,
+  writePasswordFile,
+} from '../images/registry-server';
 
 // `howdah images` runs from the packed package, outside the checkout. skopeo pulls the image that was pushed, tar
 // unpacks it, and the programs run from the unpacked folder. No container runs here.

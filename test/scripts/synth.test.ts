@@ -2,9 +2,9 @@ import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { readFolder } from '../../support/synth';
+import { readFolder } from '../support/synth';
 
-const root = path.join(__dirname, '../../..');
+const root = path.join(__dirname, '../..');
 const dist = path.join(root, 'dist');
 
 function run(

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import path from 'node:path';
-import { buildAgentCommand } from '../../controller/cluster/core/pod-template';
-import { ensureToolkit } from '../../sandbox/tools/catalog';
+import { buildAgentCommand } from '../../../controller/cluster/core/pod-template';
+import { ensureToolkit } from '../../../sandbox/tools/catalog';
 
 /** This program gives the compiler much to do, fills the heap, and exits at once. */
 const BUSY_PROGRAM = `

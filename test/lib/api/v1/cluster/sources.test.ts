@@ -1,5 +1,5 @@
-import { clusterKind } from '../../../../lib/api/v1/cluster/kind';
-import { parseTargetTime } from '../../../../lib/api/v1/cluster/sources';
+import { clusterKind } from '../../../../../lib/api/v1/cluster/kind';
+import { parseTargetTime } from '../../../../../lib/api/v1/cluster/sources';
 
 const server = { host: 'old.example.com', credentialsSecret: 'login' };
 const destination = 's3://bucket/path';

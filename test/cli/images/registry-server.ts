@@ -4,8 +4,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
-import { run } from '../../sandbox/process/run';
-import { ensureTool } from '../../sandbox/tools/install';
+import { run } from '../../../sandbox/process/run';
+import { ensureTool } from '../../../sandbox/tools/install';
 
 async function ensureProgram(name: string): Promise<string> {
   return path.join(await ensureTool({ name, files: [name], debian: [name] }), name);

@@ -1,4 +1,4 @@
-import { tenantKind } from '../../../../lib/api/v1/tenant/kind';
+import { tenantKind } from '../../../../../lib/api/v1/tenant/kind';
 
 const listInvalidFields = (spec: unknown, name = 'billing') =>
   tenantKind.validate({ metadata: { name }, spec }).map(({ field }) => field);
