@@ -1,5 +1,5 @@
-// `howdah/schema`: what defines a kind. It loads neither cdk8s nor the Kubernetes client, so that an app and a
-// controller can share a definition.
+// The entry point `howdah/schema`, for defining a kind. It loads neither cdk8s nor the Kubernetes client, so that an
+// app and a controller can share a definition.
 export { z } from 'zod';
 export { conditionsSchema } from './api/schema/conditions';
 export type { OlderVersion } from './api/schema/conversion';

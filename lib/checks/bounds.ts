@@ -1,4 +1,5 @@
-// Values that the schemas take, and that cannot work. They are warnings, since what was a valid spec stays valid.
+// Finds values that the schemas accept but that cannot work. These are only warnings, so that a spec which was valid in
+// an earlier release stays valid.
 import { findScheduleErrors } from '../api/derive/schedules';
 import { getValueAt, parseFieldPath } from '../api/schema/field-path';
 import { compareQuantities } from '../api/schema/quantity';
@@ -10,7 +11,7 @@ import type { Declared, Finding } from './declared';
 
 /** An empty database takes about 40Mi, and its WAL grows to 64Mi between two checkpoints. */
 const MIN_VOLUME_SIZE = '128Mi';
-/** What Kubernetes lets all the annotations of one object take. */
+/** Kubernetes' limit on the total size of one object's annotations. */
 const MAX_ANNOTATION_BYTES = 256 * 1024;
 
 const ADDRESSES = [
@@ -43,7 +44,7 @@ function findDatabaseErrors(database: Cluster): FieldError[] {
   ];
 }
 
-/** @param fields each hold a URL, or a host with a port. */
+/** Finds the addresses that nothing could connect to. Each of `fields` holds a URL, or a host with a port. */
 export function findBadAddresses(holder: object, fields: readonly string[]): FieldError[] {
   return fields.flatMap((field) => {
     const value = getValueAt(holder, parseFieldPath(field));

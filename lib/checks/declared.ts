@@ -15,7 +15,7 @@ export interface Manifest {
   readonly spec?: unknown;
 }
 
-/** A manifest, and where a person finds it. */
+/** A manifest, with the place where it is declared. */
 export interface Declared<M = Manifest> {
   /** A construct's path, or a file and a line. Messages use it to point at other objects. */
   readonly source: string;
@@ -24,10 +24,10 @@ export interface Declared<M = Manifest> {
 
 export type Severity = 'error' | 'warning';
 
-/** An error of one object that shows only in comparison with other objects, with a date or with a policy. */
+/** A problem of one object that its schema cannot find, since it depends on other objects, the date or a policy. */
 export interface Finding extends FieldError {
   readonly severity: Severity;
-  /** The entry that was passed in, and not a copy of it. */
+  /** The object that has the problem. This is the very entry that was passed in, so callers can compare by identity. */
   readonly at: Declared;
 }
 
@@ -69,7 +69,10 @@ export function formatGroupKind(manifest: Pick<Manifest, 'apiVersion' | 'kind'>)
 
 const resolved = new WeakMap<Manifest, ResolvedClusterSpec>();
 
-/** Fills in the defaults once, for all the checks and all the rules of policies. The manifests must not change after. */
+/**
+ * Fills in each database's defaults once, and caches the result for all checks and policy rules. The manifests must not
+ * change afterwards.
+ */
 export function resolveSpecs(databases: readonly Declared<Cluster>[]): void {
   for (const { manifest } of databases) resolved.set(manifest, resolveClusterSpec(manifest.spec));
 }

@@ -6,14 +6,14 @@ import { type Declared, type Finding, getResolvedSpec } from './declared';
 interface Archive {
   readonly database: Declared<Cluster>;
   readonly destination: string;
-  /** Empty for Amazon S3, or for a platform's endpoint that is not known here. */
+  /** The store's endpoint. It is empty for Amazon S3, and if the endpoint comes from unknown platform settings. */
   readonly service: string;
   readonly isDefault: boolean;
 }
 
 /**
- * Finds databases that ask for backups and would get none, or would back up to one place, or one below the other.
- * Without the platform's settings, only the destinations that are written out can be compared.
+ * Finds the databases that ask for backups but have no destination, and those whose destinations are the same or lie
+ * one inside the other. Without the platform's settings, only explicit destinations can be compared.
  */
 export function findBadDestinations(databases: readonly Declared<Cluster>[], platform?: StoreDefaults): Finding[] {
   const archives: Archive[] = [];
@@ -45,7 +45,7 @@ function findOverlaps(archives: readonly Archive[]): Finding[] {
       .map((folder) => firsts.get(toKey(inner.service, folder)))
       .find((other) => other !== undefined && other !== inner);
     if (!outer) continue;
-    // The error goes to the database whose destination was written out, and not to the database with a default.
+    // The error is reported on the database with an explicit destination, and not on the one that uses the default.
     const [culprit, other] = inner.isDefault ? [outer, inner] : [inner, outer];
     if (!blamed.has(culprit)) blamed.set(culprit, buildOverlapFinding(culprit, other));
   }

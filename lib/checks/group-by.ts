@@ -1,4 +1,4 @@
-/** The items by their key, each list in the order given. Node.js 20 has no `Map.groupBy`. */
+/** Groups items by a key, and keeps their order within each group. Node.js 20 has no `Map.groupBy`. */
 export function groupBy<T, K>(items: Iterable<T>, getKey: (item: T) => K): Map<K, T[]> {
   const groups = new Map<K, T[]>();
   for (const item of items) {

@@ -15,12 +15,12 @@ import { findStrictViolations } from './strict';
 export type { Declared, Finding, Manifest, Severity } from './declared';
 
 export interface CheckOptions {
-  /** Only warnings depend on the time. */
+  /** The current time. Only warnings depend on it. */
   readonly now: Date;
   readonly policies?: readonly NamedPolicy[];
 }
 
-/** What is wrong with objects that go to one Kubernetes cluster, beyond what each one's own schema finds. */
+/** Checks the objects that go to one Kubernetes cluster, for the problems that their own schemas cannot find. */
 export function checkTogether(declared: readonly Declared[], { now, policies = [] }: CheckOptions): Finding[] {
   const duplicates = findDuplicates(declared);
   const repeated = new Set(duplicates.map(({ at }) => at));

@@ -3,7 +3,10 @@ import type { Cluster } from '../api/v1/cluster/kind';
 import { MAX_CLUSTER_NAME_LENGTH, PLATFORM_GROUP } from '../api/v1/names';
 import { type Declared, type Finding, formatGroupKind, getApiGroup, type Manifest } from './declared';
 
-/** The longest name of each `<group>/<kind>`. The limits below 63 leave room for what Kubernetes appends in a label. */
+/**
+ * The maximum length of a name, by `<group>/<kind>`. The limits below 63 leave room for the suffix that Kubernetes adds
+ * when it uses the name in a label.
+ */
 const LONGEST_NAMES = new Map([
   ['/Namespace', 63],
   ['/Service', 63],
@@ -27,7 +30,7 @@ function buildNameFinding(at: Declared, problem: string, fix: string): Finding {
   return { severity: 'error', at, field: 'metadata.name', value: at.manifest.metadata.name, problem, fix };
 }
 
-/** Finds two declarations of one object, of which the last applied would silently win. */
+/** Finds objects that are declared twice. Whichever declaration was applied last would silently win. */
 export function findDuplicates(declared: readonly Declared[]): Finding[] {
   const firsts = new Map<string, Declared>();
   return declared.flatMap((entry) => {
@@ -59,7 +62,7 @@ export function findLongNames(declared: readonly Declared[]): Finding[] {
   });
 }
 
-/** Finds the objects that a database needs and would find taken, by a declaration or by another database. */
+/** Finds the children of a database whose names are already taken, by a declared object or another database's child. */
 export function findTakenNames(databases: readonly Declared<Cluster>[], declared: readonly Declared[]): Finding[] {
   const holders = new Map(
     declared.map(({ manifest, source }) => [formatIdentity(manifest), `is declared at ${source}`]),

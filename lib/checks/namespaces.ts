@@ -4,7 +4,10 @@ import { tenantKind } from '../api/v1/tenant/kind';
 import { isNeverRemoved, NEVER_REMOVED, SYNC_OPTIONS } from '../gitops/annotations';
 import { type Declared, type Finding, isOfKind, type Manifest } from './declared';
 
-/** Finds the plain Namespaces that would delete a database's volumes when removed from Git, or that a tenant owns. */
+/**
+ * Finds the plain Namespace objects that belong to a tenant, or whose removal from Git would delete a database's
+ * volumes.
+ */
 export function findUnsafeNamespaces(declared: readonly Declared[]): Finding[] {
   const ofKind = (kind: Pick<Manifest, 'apiVersion' | 'kind'>): Declared[] =>
     declared.filter(({ manifest }) => isOfKind(manifest, kind));

@@ -14,7 +14,7 @@ const MAJORS_BY_NAME = new Map(
   ),
 );
 
-// PostgreSQL takes any start of these words that is not ambiguous.
+// PostgreSQL accepts any prefix of these words that is not ambiguous.
 const ON = /^(on|1|t(r(ue?)?)?|y(es?)?)$/i;
 const OFF = /^(off?|0|f(a(l(se?)?)?)?|no?)$/i;
 const ABOVE_ZERO = /[1-9]/;
@@ -35,7 +35,10 @@ const DANGERS = new Map<string, readonly [RegExp, string]>([
 ]);
 
 const KIB = 1024;
-/** Half of a ConfigMap. The rest of the instances' configuration fits in the other half. */
+/**
+ * A size of parameters that is sure to fit. It is half of a ConfigMap, and the rest of the instances' configuration
+ * fits in the other half.
+ */
 const SAFE_BYTES = 512 * KIB;
 /** etcd's limit on one object. */
 const STORABLE_BYTES = 1536 * KIB;
@@ -48,7 +51,7 @@ export function findBadParameters(databases: readonly Declared<Cluster>[]): Find
     const about = (key: string, advice: Advice, severity: Severity = 'warning'): Finding => {
       return { severity, at, field: formatFieldPath(['spec', 'parameters', key]), value: parameters[key], ...advice };
     };
-    // The API server sorts the keys, and the last of one name wins.
+    // If a name is spelled in two ways, the spelling that sorts last wins, since the API server sorts the keys.
     const keys = Object.keys(parameters).sort();
     const winners = new Map(keys.map((key) => [key.toLowerCase(), key]));
     const findings = keys.flatMap((key) => {
@@ -77,7 +80,7 @@ function checkDuplicate(key: string, winner: string | undefined): Advice | undef
 
 function checkKnown(name: string, major: string): Advice | undefined {
   const majors = MAJORS_BY_NAME.get(name);
-  // PostgreSQL takes any name with a dot, as that of an extension's setting.
+  // PostgreSQL accepts any name with a dot, and treats it as an extension's setting.
   if (name.includes('.') || majors?.includes(major)) return undefined;
   const problem = `is no setting of PostgreSQL ${major}, which would refuse all of spec.parameters for it`;
   if (majors) return { problem, fix: `Remove it, since only ${describeMajors(majors)} it.` };

@@ -19,7 +19,10 @@ export function findPlatformSettings(declared: readonly Pick<Declared, 'manifest
   return controller && readPlatformSettings(controller.manifest);
 }
 
-/** `undefined` for any other object than the controller's Deployment, and for settings that cannot be read. */
+/**
+ * Reads the settings from the controller's Deployment. Returns `undefined` for any other object, and for settings that
+ * cannot be parsed.
+ */
 export function readPlatformSettings(manifest: Manifest): PlatformSettings | undefined {
   if (!isPlatformController(manifest)) return undefined;
   const variables = deployment.safeParse(manifest.spec).data?.template.spec.containers.flatMap(({ env }) => env);

@@ -7,8 +7,8 @@ const SAME_SPEC = 'oldObject != null && object.spec == oldObject.spec';
 const same = (map: string): string => `object.metadata.?${map}.orValue({}) == oldObject.metadata.?${map}.orValue({})`;
 
 /**
- * A policy on databases as a ValidatingAdmissionPolicy, and the binding that turns it on. A database that is older than
- * the policy keeps working and can be deleted: only a change of its spec must comply.
+ * Builds a ValidatingAdmissionPolicy and its binding from a policy on databases. A database that is older than the
+ * policy keeps working and can be deleted: only a change of its spec must comply.
  */
 export function buildAdmissionManifests(policy: NamedPolicy): Manifest[] {
   const { name, namespaces, rules, severity } = policy;
@@ -17,7 +17,7 @@ export function buildAdmissionManifests(policy: NamedPolicy): Manifest[] {
   const inScope = namespaces && `request.namespace.matches(${celLiteral(namespacePattern(namespaces).source)})`;
   const spec = {
     failurePolicy: 'Fail',
-    // Server defaults are spelled out because this is an atomic struct, which Argo CD would see as drifted.
+    // The API server's defaults are written out, since this struct is atomic and Argo CD would otherwise report drift.
     matchConstraints: {
       matchPolicy: 'Equivalent',
       namespaceSelector: {},
@@ -53,7 +53,7 @@ export function buildAdmissionManifests(policy: NamedPolicy): Manifest[] {
 }
 
 function buildValidation(policy: NamedPolicy, rule: PolicyRule): object {
-  // The macro's variable stands in for `object`, so the same text judges the database as it was.
+  // `all` binds the name `object` to the old object, so the rule's own CEL checks the database as it was before.
   const brokenBefore = `![oldObject].all(object, ${rule.cel})`;
   return {
     expression: `(${rule.cel}) || (${SAME_SPEC} && ${brokenBefore})`,

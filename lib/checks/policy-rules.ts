@@ -20,12 +20,12 @@ function database({ holds, ...rule }: DatabaseRule): PolicyRule {
   };
 }
 
-/** CEL for a field below `spec`, with what stands for it when it is not written. */
+/** Builds CEL that reads a field below `spec`, and gives `fallback` if the field is not set. */
 function celOr(path: string, fallback: string): string {
   return `(${celHas(`object.spec.${path}`)} ? object.spec.${path} : ${fallback})`;
 }
 
-/** An argument ends up in CEL, where a mistake would show only in the API server. */
+/** Validates a rule's argument early. The argument ends up in CEL, where only the API server would find a mistake. */
 function checkArgument(rule: string, schema: Parameters<typeof findFieldErrors>[0], value: unknown): void {
   const [error] = findFieldErrors(schema, value);
   if (error) throw new Error(formatFieldError({ ...error, field: `The argument of policyRules.${rule}` }));
@@ -33,10 +33,10 @@ function checkArgument(rule: string, schema: Parameters<typeof findFieldErrors>[
 
 /** Rules for a `Policy`. The ready-made ones are about databases, and the API server can enforce them all. */
 export const policyRules = {
-  /** A rule of your own about databases. */
+  /** Builds a rule of your own about databases. */
   database,
 
-  /** At least this many instances. */
+  /** Requires at least this many instances. */
   minInstances(count: number): PolicyRule {
     checkArgument('minInstances', integer(1, 20, 'Use 3 for high availability.'), count);
     return database({
@@ -48,7 +48,7 @@ export const policyRules = {
     });
   },
 
-  /** This major version of PostgreSQL, or a later one. */
+  /** Requires this major version of PostgreSQL, or a later one. */
   minVersion(major: number): PolicyRule {
     checkArgument('minVersion', integer(12, 18, 'Give a major version, such as 16.'), major);
     return database({
@@ -60,7 +60,7 @@ export const policyRules = {
     });
   },
 
-  /** Backups are on. */
+  /** Requires backups to be enabled. */
   backups: (): PolicyRule =>
     database({
       field: 'spec.backup',
@@ -70,7 +70,7 @@ export const policyRules = {
       fix: "Write backup: {} for the platform's store and a daily schedule.",
     }),
 
-  /** Backups, where they are on, reach back at least this far, such as `30d`. */
+  /** Requires a retention of at least `period`, such as `30d`, of databases that have backups enabled. */
   minRetention(period: string): PolicyRule {
     checkArgument('minRetention', days, period);
     const least = parseDuration(period) / parseDuration('1d');
@@ -85,7 +85,7 @@ export const policyRules = {
     });
   },
 
-  /** Commits wait for a standby, so that no failover loses one. */
+  /** Requires commits to wait for a standby, so that no failover loses a commit. */
   synchronousReplication: (): PolicyRule =>
     database({
       field: 'spec.highAvailability.synchronousReplication',
@@ -95,7 +95,7 @@ export const policyRules = {
       fix: 'Set it to true, or leave it out and run 3 instances or more.',
     }),
 
-  /** Clients must use TLS. */
+  /** Requires that clients must use TLS. */
   tls: (): PolicyRule =>
     database({
       field: 'spec.networking.ssl',
@@ -105,7 +105,7 @@ export const policyRules = {
       fix: 'Remove it.',
     }),
 
-  /** Backups are encrypted, and clients must use TLS. */
+  /** Requires that backups are encrypted and that clients must use TLS. */
   encryption: (): PolicyRule =>
     database({
       field: 'spec.security.encryption.enabled',
@@ -115,7 +115,7 @@ export const policyRules = {
       fix: 'Set it, and keep a copy of the key that is generated.',
     }),
 
-  /** Volumes and credentials outlive the resource. */
+  /** Requires that volumes and credentials are kept when the resource is deleted. */
   retainData: (): PolicyRule =>
     database({
       field: 'spec.deletionPolicy',

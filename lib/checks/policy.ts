@@ -4,27 +4,31 @@ import type { Declared, Finding, Manifest, Severity } from './declared';
 
 /** One thing that a policy asks of every object of a kind. */
 export interface PolicyRule extends Advice {
-  /** Such as `PostgreSQLCluster` or `Deployment`. */
+  /** The kind of the objects to check, such as `PostgreSQLCluster` or `Deployment`. */
   readonly kind: string;
-  /** The field to blame, such as `spec.instances`. */
+  /** The field that a violation is reported on, such as `spec.instances`. */
   readonly field: string;
   /** Whether the object complies. `all` is every object that is declared beside it. */
   readonly holds: (manifest: Manifest, all: readonly Manifest[]) => boolean;
-  /** For a database, and needed by `admission`: the same in CEL, on `object` with no defaults filled in. */
+  /**
+   * The same rule in CEL, which a policy with `admission` requires. Only rules about databases use it. The database is
+   * `object`, with no defaults filled in.
+   */
   readonly cel?: string;
 }
 
 /** What a platform team asks of the objects in some namespaces. It is plain data, to be shared as code. */
 export interface PolicyDefinition {
-  /** Each must hold. `policyRules` makes them. */
+  /** The rules, all of which must hold. `policyRules` has ready-made ones. */
   readonly rules: readonly PolicyRule[];
   /**
-   * Names, in which `*` stands for any text: `prod-*`. A tenant counts as being in its own namespace.
+   * The namespaces that the policy applies to. `*` stands for any text, as in `prod-*`. A tenant counts as being in its
+   * own namespace.
    * @default all
    */
   readonly namespaces?: readonly string[];
   /**
-   * A warning stops nothing.
+   * An error fails synth, while a warning is only printed.
    * @default 'error'
    */
   readonly severity?: Severity;
@@ -34,7 +38,10 @@ export interface NamedPolicy extends PolicyDefinition {
   readonly name: string;
 }
 
-/** In the syntax that JavaScript and RE2 share. A namespace's name holds no character that needs escaping. */
+/**
+ * Builds a pattern that matches the namespaces, in the syntax that JavaScript and RE2 share. A namespace's name holds
+ * no character that needs escaping.
+ */
 export function namespacePattern(namespaces: readonly string[]): RegExp {
   return new RegExp(`^(${namespaces.map((name) => name.replace(/\*+/g, '.*')).join('|')})$`);
 }
@@ -60,7 +67,7 @@ export function findPolicyViolations(policy: NamedPolicy, declared: readonly Dec
   });
 }
 
-/** A rule that throws has not shown that the object complies, and must not hide the app's other errors. */
+/** A rule that throws counts as violated. The error is caught so that the app's other errors are still reported. */
 function evaluateRule(
   policy: NamedPolicy,
   rule: PolicyRule,

@@ -14,7 +14,7 @@ import { groupBy } from './group-by';
 type Amount = keyof Footprint;
 
 interface Measure {
-  /** The field of a database that mostly decides it. */
+  /** The field of a database that has the most influence on this amount. Errors are reported on it. */
   readonly field: string;
   readonly noun: string;
   readonly parse: (quantity: Quantity) => number;
@@ -95,7 +95,8 @@ function checkAmount(amount: Amount, quota: Quantity, tenant: Declared, members:
     return [{ severity: 'error', at: firstOverQuota.at, field, value: undefined, problem, fix }];
   }
 
-  // Each need is checked alone, since databases seldom verify or scale up all at once.
+  // Verification and autoscaling are each checked alone, for the database that needs the most, since databases seldom
+  // verify or scale up all at once.
   const noRoomFor = (need: 'verifying' | 'scaled', field: string, lead: string, otherwise: string): Finding[] => {
     const [neediest] = members.toSorted((a, b) => (b[need][amount] ?? 0) - (a[need][amount] ?? 0));
     const peak = total + (neediest?.[need][amount] ?? 0);

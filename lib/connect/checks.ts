@@ -8,7 +8,7 @@ import type { Connection } from './options';
 type Spec = DefaultedSpecOf<typeof clusterKind>;
 type Labels = Readonly<Record<string, string>>;
 
-/** What the cluster's spec lacks for this connection, from a pod with these labels. */
+/** Finds what the cluster's spec lacks for this connection, when it is made from a pod with these labels. */
 export function findSpecErrors(spec: Spec, connection: Connection, podLabels: Labels = {}): FieldError[] {
   const { role, database } = connection;
   const roles = [APP_ROLE, ...spec.roles.map(({ name }) => name)];
@@ -50,7 +50,7 @@ function checkClient(
     const fix = `Add { namespace: '${clientNamespace}', role: '${role}' } to the cluster's clients.`;
     return { ...at, problem: `is another tenant, which the cluster does not let in as ${role}`, fix };
   }
-  // A network policy knows no roles, so any `clients` entry of the tenant opens the connection.
+  // A network policy knows nothing of roles, so any `clients` entry of the tenant may let the pod through.
   const selectors = ofTenant.map(({ podSelector }) => Object.entries(podSelector.matchLabels));
   if (selectors.some((pairs) => pairs.every(([key, value]) => podLabels[key] === value))) return undefined;
   const wanted = selectors.map((pairs) => pairs.map((pair) => pair.join('=')).join(',')).join(' or ');

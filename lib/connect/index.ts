@@ -27,9 +27,12 @@ const NO_PODS: FieldError = {
 };
 
 /**
- * The connection is added to the workload as it is rendered, not through cdk8s-plus' own methods. Those write into
- * the caller's `envVariables` and `volumeMounts`, so a workload that shares either would get the credentials too.
- * This way also covers containers that are added later, and needs no class of any version of cdk8s-plus.
+ * Gives a workload's containers the variables and files for connecting to a cluster.
+ *
+ * The connection is added when the workload is rendered, and not through cdk8s-plus' own methods. Those methods write
+ * into the caller's `envVariables` and `volumeMounts`, so another workload that shares either object would get the
+ * credentials too. Adding at render time also covers containers that are added later, and needs no import of
+ * cdk8s-plus.
  */
 export function connect(target: Target, workload: Workload, options: ConnectOptions): void {
   const object = getApiObject(workload, target);
@@ -85,7 +88,10 @@ function resolveConnection({ name, namespace }: Target, { metadata }: ApiObject,
   };
 }
 
-/** An invalid cluster reports its own errors, and nothing can be concluded from it. */
+/**
+ * Returns the cluster's spec with its defaults, or `undefined` if the cluster is missing or invalid. An invalid cluster
+ * reports its own errors.
+ */
 function getValidSpec(cluster: ApiObject | undefined): ReturnType<typeof clusterKind.withDefaults> | undefined {
   const manifest = cluster && renderManifest(cluster);
   if (!manifest || findSchemaErrors(manifest, clusterKind).length > 0) return undefined;

@@ -34,7 +34,7 @@ export interface ConnectOptions {
    */
   readonly driver?: 'libpq' | 'node-postgres' | 'postgres.js' | 'pgJDBC';
   /**
-   * Goes before the name of each variable, such as `REPORTS_`. A container's second connection needs one.
+   * A prefix for the name of each variable, such as `REPORTS_`. A container's second connection needs a prefix.
    * @default none
    */
   readonly envPrefix?: string;
@@ -57,7 +57,7 @@ export const connectOptionsSchema = z.strictObject({
   containers: z.array(z.string()).min(1).optional(),
 });
 
-/** One call of `connect`, with its defaults. A namespace is unset where a chart has none. */
+/** The options of one call of `connect`, with defaults filled in. A namespace is unset if the chart has none. */
 export interface Connection extends ConnectOptions {
   readonly endpoint: NonNullable<ConnectOptions['endpoint']>;
   readonly role: string;

@@ -15,7 +15,7 @@ export interface PodTemplate {
   spec: { containers: Container[]; initContainers?: Container[]; volumes?: { name: string }[] };
 }
 
-/** A Pod is its own template, and a CronJob's lies inside that of its Jobs. */
+/** Finds a workload's pod template. A Pod is its own template, and a CronJob has the template inside `jobTemplate`. */
 export function findPodTemplate(manifest: unknown): PodTemplate | undefined {
   if (!isRecord(manifest) || !isRecord(manifest.spec)) return undefined;
   if (Array.isArray(manifest.spec.containers)) return manifest as unknown as PodTemplate;
@@ -26,7 +26,10 @@ function selectContainers({ spec }: PodTemplate, names?: readonly string[]): Con
   return [...(spec.initContainers ?? []), ...spec.containers].filter(({ name }) => names?.includes(name) ?? true);
 }
 
-/** The variables go first, so that a container's own can refer to them. */
+/**
+ * Adds a connection's variables and volume to a pod. The variables go first, so that a container's own variables can
+ * refer to them.
+ */
 export function addConnection(pod: PodTemplate, connection: Connection): void {
   const { variables, volume, mount } = buildConnectionSettings(connection);
   pod.spec.volumes = addIfMissing(pod.spec.volumes, volume);

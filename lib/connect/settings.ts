@@ -25,7 +25,7 @@ export function buildConnectionSettings(connection: Connection): Settings {
     cluster.namespace && clientNamespace
       ? clientSecretName(cluster.namespace, cluster.name, role)
       : roleSecretName(cluster.name, role);
-  // A volume's name is shorter than a Secret's, and has no dots.
+  // The volume is named by a hash, since a volume's name must be shorter than a Secret's may be, and cannot have dots.
   const name = `postgresql-${createHash('sha256').update(secretName).digest('hex').slice(0, 8)}`;
   const mountPath = `/var/run/secrets/postgresql/${secretName}`;
   return {
@@ -35,7 +35,10 @@ export function buildConnectionSettings(connection: Connection): Settings {
   };
 }
 
-/** The port comes from the Secret, so that it is right also for a cluster whose spec is not at hand. */
+/**
+ * Builds a connection's variables. The port comes from the Secret, so that it is also right for a cluster that is
+ * declared in another app.
+ */
 function buildVariables(
   { cluster, endpoint, database, driver, envPrefix }: Connection,
   secret: string,
@@ -75,7 +78,7 @@ function buildVariables(
   ];
 }
 
-/** Kubernetes reads `$(` as the start of a reference, and `$$` as a dollar sign. */
+/** Escapes a variable's value. Kubernetes reads `$(` as the start of a reference, and `$$` as a dollar sign. */
 function escapeDollars(text: string): string {
   return text.split('$').join('$$');
 }

@@ -25,7 +25,8 @@ export interface IPostgreSQLCluster {
 
 export interface FromNameOptions {
   /**
-   * The tenant that the database is in. For another than the workload's, its `clients` must name the workload's.
+   * The tenant that the database is in. If the workload is in another tenant, the database's `clients` must name the
+   * workload's tenant.
    * @default the namespace of the scope's chart
    */
   readonly namespace?: string;

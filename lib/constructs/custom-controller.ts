@@ -23,15 +23,15 @@ interface AccessRule {
 export interface CustomControllerProps {
   /** An image whose entrypoint calls `runController`, with this construct's id as its `name`. */
   readonly image: string;
-  /** The kinds that it defines and reconciles. Their CRDs are installed. */
+  /** The kinds that the controller reconciles. Their CRDs are installed too. */
   readonly kinds: readonly Kind[];
   /**
-   * The kinds of its children, which it may read, write and delete in every namespace.
+   * The kinds of the controller's children. It may read, write and delete these in every namespace.
    * @default none
    */
   readonly owns?: readonly { readonly apiVersion: string; readonly plural: string }[];
   /**
-   * What else it may do in every namespace.
+   * More RBAC rules for the controller, which apply in every namespace.
    * @default none
    */
   readonly rules?: readonly AccessRule[];
@@ -43,7 +43,7 @@ export interface CustomControllerProps {
   /** @default none */
   readonly imagePullSecrets?: readonly string[];
   /**
-   * Variables for its container.
+   * Environment variables for the controller's container.
    * @default none
    */
   readonly env?: Readonly<Record<string, string>>;
@@ -86,7 +86,9 @@ export class CustomController extends Chart {
     return (super.toJson() as object[]).map(withSafeQuoting);
   }
 
-  /** Kubernetes adds `view` to `edit`, and `edit` to `admin`. */
+  /**
+   * Lets tenants use the kinds, through the built-in roles. Kubernetes adds `view` to `edit`, and `edit` to `admin`.
+   */
   private grantToTenants(kinds: readonly Kind[]): void {
     if (kinds.length === 0) return;
     for (const [role, verbs] of Object.entries({ view: READ, edit: [...WRITE, 'deletecollection'] })) {
@@ -116,7 +118,7 @@ function buildClusterRules({ kinds, owns = [], rules = [] }: CustomControllerPro
       ruleFor({ apiVersion, plural: `${plural}/status` }, ['patch']),
     ]),
     ...owns.map((resource) => ruleFor(resource, [...READ, ...WRITE])),
-    // To publish the webhook's certificate. A rule with no names would cover every CRD.
+    // The controller writes the webhook's certificate into these CRDs. A rule with no names would cover every CRD.
     ...(converted.length > 0 ? [{ ...ruleFor(definitions, [...READ, 'patch']), resourceNames: converted }] : []),
     ...rules,
   ];

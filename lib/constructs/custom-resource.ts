@@ -19,7 +19,8 @@ interface Manifest {
   spec?: Record<string, unknown>;
 }
 
-// The API server checks these for every kind, so they are no part of a CRD. cdk8s' type lets any key pass.
+// The API server checks metadata for every kind, so a CRD does not describe it. It is checked here because cdk8s' type
+// for metadata accepts any key.
 const commonMetadata = z.object({
   metadata: z.strictObject({
     // Each kind has rules of its own for the name.
@@ -63,7 +64,7 @@ export abstract class CustomResource extends ApiObject {
   override toJson(): Manifest {
     const { spec: given, ...manifest } = super.toJson() as Manifest;
     const spec = withoutEmptySections(given, this.#kind.specSchema()) as Manifest['spec'];
-    // cdk8s gives every object its chart's namespace.
+    // cdk8s gives every object its chart's namespace, even an object of a cluster-scoped kind.
     if (!this.#kind.namespaced) delete manifest.metadata.namespace;
     return withSafeQuoting({ ...manifest, ...(spec !== undefined && { spec }) });
   }

@@ -2,9 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { type FieldSchema, isRecord } from '../api/schema/openapi';
 
 /**
- * The same value with no `{}` in it, as far as its schema has another way to say that. When a server-side apply takes
- * the last field out of an object and still names the object, the API server makes it null, and then refuses it.
- * A list is replaced as a whole, so its items are safe. What the schema does not know is left for validation to find.
+ * Returns the same value without `{}`, wherever the schema has another way to say the same. When a server-side apply
+ * removes the last field of an object but still names the object, the API server turns the object into null and then
+ * refuses it. A list is replaced as a whole, so its items are safe. Unknown fields are kept, so that validation reports
+ * them.
  */
 export function withoutEmptySections(value: unknown, field: FieldSchema | undefined): unknown {
   if (!field || !isRecord(value)) return value;
@@ -18,7 +19,7 @@ export function withoutEmptySections(value: unknown, field: FieldSchema | undefi
   }
   if (Object.keys(result).length > 0) return result;
   if (isDeepStrictEqual(field.default, {})) return undefined;
-  // The section's presence means something, as with `backup`, so the section stays and states one of its defaults.
+  // An empty section such as `backup: {}` turns a feature on, so the section is kept and given one of its defaults.
   const stated = Object.entries(field.properties ?? {}).find(
     ([, child]) => child.default !== undefined && !isRecord(child.default),
   );

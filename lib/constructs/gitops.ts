@@ -41,8 +41,8 @@ export class GitOps extends LateChart {
     super(scope, id, () => childManifests(app, settings));
     mark(this, 'GitOps');
     checkWholeApp(this);
-    // The root chart goes beside this chart and not in it, since a plain App would put a hash and a number in the
-    // file's name.
+    // The root chart is a sibling of this chart and not a child, since a plain App would otherwise put a hash and a
+    // number in the file's name.
     if (!app.node.tryFindChild('root')) {
       const include = (): string => includePattern(app, { name: 'gitops', charts: [this] });
       mark(new LateChart(app, 'root', () => rootManifests(settings, include())), 'Root');

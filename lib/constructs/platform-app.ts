@@ -34,7 +34,10 @@ const propsSchema = z.strictObject({
   team: teamGrantSchema.optional(),
 });
 
-/** cdk8s' own resolver goes by `instanceof`, and so misses the lazy values of another copy of cdk8s. */
+/**
+ * Resolves lazy values by their shape. cdk8s' own resolver uses `instanceof`, and so misses the lazy values of another
+ * copy of cdk8s.
+ */
 const anyLazy: IResolver = {
   resolve(context) {
     const value = context.value as Partial<Lazy>;
@@ -78,7 +81,7 @@ export class PlatformApp extends App {
   private render(): Map<string, string> {
     const bundles = listBundles(this);
     const ungranted = this.#team ? findUngranted(bundles, this.#team) : [];
-    // The set removes duplicates, since GitOps reports the same errors for the sake of a plain App.
+    // The set removes duplicates. GitOps reports the errors of bundles too, since a plain App would not.
     const errors = new Set([...this.validateAll(), ...findBundleErrors(bundles), ...ungranted]);
     if (errors.size > 0) throw new SynthError([...errors]);
     const files = new Map(
@@ -105,7 +108,10 @@ export class PlatformApp extends App {
   }
 }
 
-/** `Chart.toJson()` validates the whole app again for each chart, so it is called only where it was overridden. */
+/**
+ * Renders a chart's objects. `Chart.toJson()` validates the whole app again for each chart, so it is called only if a
+ * subclass has overridden it.
+ */
 function renderChart(chart: Chart): unknown[] {
   if (chart.toJson !== Chart.prototype.toJson) return chart.toJson() as unknown[];
   return new DependencyGraph(chart.node)

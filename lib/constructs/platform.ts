@@ -25,7 +25,7 @@ import { mark } from '../synth/construct-tree';
 import { warnAtSynth } from '../synth/diagnostics';
 import type { PlatformProps } from './props.generated';
 
-/** Fits the heap to the memory limit of 1Gi. Where Node.js cannot see that limit, it lets the heap grow far more. */
+/** Fits the heap to the memory limit of 1Gi. Where Node.js cannot see that limit, its default heap is far larger. */
 const NODE_OPTIONS = '--max-old-space-size=768 --max-semi-space-size=8';
 
 const ADDRESSES = ['registry', 'backup.endpoint', 'syslogAddress', 'tracing.endpoint'];
@@ -75,7 +75,8 @@ export class Platform extends Chart {
     const images = [controllerImage, ...Object.values(catalog)];
     const options = { namespace, registry, images, postgresqlImage, trustedUsers };
     for (const manifest of tenantGuards({ ...options, tenantsFolder: getTenantsFolder(settings) })) {
-      // In force before the controller makes a tenant, and for as long as tenants' namespaces outlive the platform.
+      // The guards must be in force before the controller creates a tenant, and must stay when the platform is removed,
+      // since tenants' namespaces stay too.
       const metadata = {
         ...manifest.metadata,
         annotations: { ...foundationAnnotations(), ...manifest.metadata.annotations },

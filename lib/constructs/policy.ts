@@ -40,7 +40,10 @@ const propsSchema = z.strictObject({
   admission: z.boolean().optional(),
 });
 
-/** Rules that synth holds the whole app to, wherever in it this is declared. The id names the policy in messages. */
+/**
+ * Rules that synth checks the whole app against, wherever in the app the policy is declared. The id names the policy in
+ * messages.
+ */
 export class Policy extends Construct {
   /**
    * The rules in force. There are none while the props are invalid.

@@ -4,8 +4,8 @@ import { formatBytes } from '../api/schema/quantity';
 
 /**
  * Turns each `Size`, `Duration` and `Cron` in `value` into the text that the API takes. They are recognized by their
- * shape, since they may come from another copy of cdk8s. A unit in the wrong field becomes text too, which that field
- * refuses.
+ * shape, since they may come from another copy of cdk8s. A unit in the wrong field also becomes text, and validation
+ * then refuses that text.
  */
 export function unitsToText(value: unknown, field: FieldSchema | undefined): unknown {
   if (Array.isArray(value)) return value.map((item) => unitsToText(item, field?.items));
@@ -23,7 +23,7 @@ export function unitsToText(value: unknown, field: FieldSchema | undefined): unk
   );
 }
 
-/** Lazy values and the like are left to cdk8s' resolvers. */
+/** Whether a value is lazy or otherwise resolvable. Such values are left to cdk8s' resolvers. */
 export function isLazy({ produce, resolve }: { produce?: unknown; resolve?: unknown }): boolean {
   return typeof produce === 'function' || typeof resolve === 'function';
 }

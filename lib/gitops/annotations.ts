@@ -3,12 +3,15 @@ import type { Manifest } from '../checks/declared';
 export const SYNC_OPTIONS = 'argocd.argoproj.io/sync-options';
 export const SYNC_WAVE = 'argocd.argoproj.io/sync-wave';
 
-/** `Prune=false` covers a removal from Git, and `Delete=false` the deletion of the Application. */
+/**
+ * The sync options that keep Argo CD from deleting an object. `Prune=false` covers a removal from Git, and
+ * `Delete=false` covers the deletion of the Application.
+ */
 export const NEVER_REMOVED = 'Prune=false,Delete=false';
 
 /**
- * For an object that is never removed and that an earlier release lacks. Without this annotation, a rollback to that
- * release would leave the Application OutOfSync for good.
+ * The annotation for an object that is never removed and that an earlier release of Howdah lacks. Without the
+ * annotation, a rollback to that release would leave the Application OutOfSync permanently.
  */
 export const NEWER_THAN_A_RELEASE = { 'argocd.argoproj.io/compare-options': 'IgnoreExtraneous' };
 

@@ -5,7 +5,7 @@ import { foundationAnnotations } from './annotations';
 
 export const ARGO_CONFIG_MAP = 'argocd-cm';
 
-// Argo CD runs this without Lua's string library.
+// The health check, in Lua. Argo CD runs the script without Lua's string library.
 const SCRIPT = `local status = obj.status or {}
 local conditions = {}
 for _, condition in ipairs(status.conditions or {}) do
@@ -67,8 +67,9 @@ export function healthChecksManifest(argoNamespace: string): object {
       namespace: argoNamespace,
       annotations: {
         ...foundationAnnotations('ServerSideApply=true'),
-        // The kubectl inside Argo CD has a migration of its own, which no option turns off: it takes over, and then
-        // drops, every key and label of whoever owns this annotation. Owning it ourselves leaves it nobody to find.
+        // The kubectl inside Argo CD has its own migration to server-side apply, which no option turns off. It finds
+        // the field manager that owns this annotation, takes over that manager's keys and labels, and then drops them.
+        // If Howdah owns the annotation, the migration finds no other manager.
         'kubectl.kubernetes.io/last-applied-configuration': '',
       },
     },

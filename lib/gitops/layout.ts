@@ -11,7 +11,10 @@ export function getDefaultPath(app: App): string {
   return environment === undefined ? 'dist' : `dist/${environment}`;
 }
 
-/** The glob for a bundle's files. A plain App writes one for each chart, and numbers them once any depends on another. */
+/**
+ * Builds the glob that matches a bundle's files. A plain App writes a file for each chart, and puts a number before
+ * each file's name as soon as any chart depends on another.
+ */
 export function includePattern(app: App, { name, charts }: Bundle): string {
   if (isMarked(app, 'PlatformApp')) return `${name}.yaml`;
   const files = charts.map((chart) => `${Names.toDnsLabel(chart)}${app.outputFileExtension}`);

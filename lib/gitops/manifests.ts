@@ -7,7 +7,10 @@ import { getTeamNamespaces } from './teams';
 
 export const ARGO_API = 'argoproj.io/v1alpha1';
 
-/** On an Application, deleting it deletes what it deployed. On a project, it outlives its Applications. */
+/**
+ * With this finalizer, deleting an Application also deletes what it deployed, and a project is deleted only after its
+ * Applications.
+ */
 const FINALIZER = 'resources-finalizer.argocd.argoproj.io';
 
 const SKIP_DRY_RUN = 'SkipDryRunOnMissingResource=true';
@@ -39,14 +42,15 @@ export function rootManifests(settings: GitOpsSettings, include: string): object
         project: name,
         source: source(settings, include),
         destination,
-        // The migration would hand us the keys that kubectl wrote to argocd-cm, and our apply would then drop them.
+        // Argo CD's migration from client-side apply would make this Application the owner of the keys that kubectl
+        // wrote to argocd-cm, and the next sync would then drop those keys.
         syncPolicy: syncPolicy(settings, { allowEmpty: false, options: ['ClientSideApplyMigration=false'] }),
       },
     },
   ];
 }
 
-/** The platform's project may deploy anything. A team's is confined to its namespace. */
+/** Builds an AppProject. The platform's project may deploy anything, while a team's is confined to its namespace. */
 export function projectManifest(settings: GitOpsSettings, namespace: string | undefined): object {
   return {
     apiVersion: ARGO_API,
@@ -66,7 +70,8 @@ export function projectManifest(settings: GitOpsSettings, namespace: string | un
 export function applicationManifest(settings: GitOpsSettings, bundle: Bundle, include: string): object {
   const { name, namespace, charts } = bundle;
   const isPlatform = charts.some((chart) => isMarked(chart, 'Platform'));
-  // Waves only order the creation of Applications, and their removal in reverse. It is the retries that converge.
+  // Sync waves only order the creation of Applications, and their removal in reverse. An Application that syncs too
+  // early fails, and succeeds on a retry.
   const wave = isPlatform ? 0 : namespace ? 2 : 1;
   return {
     apiVersion: ARGO_API,
@@ -83,8 +88,9 @@ export function applicationManifest(settings: GitOpsSettings, bundle: Bundle, in
 }
 
 /**
- * The project and Application of a team with a repository of its own. They are named like those of a team in the
- * platform's repository, so that moving out changes the Application's source and prunes nothing.
+ * Builds the project and Application of a team with its own repository. They are named like those of a team in the
+ * platform's repository, so that moving a team to its own repository only changes the Application's source and prunes
+ * nothing.
  */
 export function teamManifests(settings: GitOpsSettings, team: Team): object[] {
   const name = projectName(settings, team.name);
@@ -145,13 +151,13 @@ function syncPolicy(
   { allowEmpty, options }: { allowEmpty: boolean; options: string[] },
 ): object {
   return {
-    // Argo CD drops a false from the spec when it writes it back, which would read as drift.
+    // False values are left out. Argo CD drops them when it writes the spec back, which would then show as drift.
     ...(automated && {
       automated: { ...(prune && { prune }), ...(selfHeal && { selfHeal }), ...(allowEmpty && { allowEmpty }) },
     }),
     syncOptions: ['ServerSideApply=true', ...options],
-    // No limit, since the CRDs or the namespace may come at any later time. With `refresh`, each try takes the newest
-    // commit, so one that is refused never blocks its own fix.
+    // Retries have no limit, since the CRDs or the namespace may appear at any later time. With `refresh`, each retry
+    // takes the newest commit, so a refused commit never blocks the commit that fixes it.
     retry: { limit: -1, refresh: true, backoff: { duration: '2s', factor: 2, maxDuration: '20s' } },
   };
 }

@@ -6,7 +6,10 @@ import type { Bundle } from '../synth/bundles';
 import { listApiObjects } from '../synth/construct-tree';
 import { ARGO_KINDS, type GroupKind, isAmong, TEAM_KINDS, TENANT_GUARDS } from './team-kinds';
 
-/** The cluster-wide kinds that are most likely to stray into a team's chart. Argo CD refuses the others. */
+/**
+ * The cluster-wide kinds that are most often put into a team's chart by mistake. Synth refuses these, and Argo CD
+ * refuses any others.
+ */
 const CLUSTER_WIDE = [
   tenantKind.kind,
   'Namespace',
@@ -24,7 +27,7 @@ const CLUSTER_WIDE = [
 export interface TeamGrant {
   /** The tenants that the team may deploy to. */
   readonly namespaces: readonly string[];
-  /** The kinds that it may deploy beside workloads, their configuration and databases. */
+  /** The kinds that the team may deploy in addition to workloads, their configuration and databases. */
   readonly extraKinds?: readonly GroupKind[];
 }
 

@@ -1,6 +1,6 @@
 import { DATABASE_GROUP } from '../api/v1/names';
 
-/** As Argo CD names a kind: the core group is the empty string. */
+/** A kind as Argo CD names it. The core group is the empty string. */
 export interface GroupKind {
   readonly group: string;
   readonly kind: string;
@@ -10,20 +10,23 @@ function parseKinds(groups: Record<string, string>): GroupKind[] {
   return Object.entries(groups).flatMap(([group, kinds]) => kinds.split(' ').map((kind) => ({ group, kind })));
 }
 
-/** Only the controller writes these in a tenant. Admission enforces that; the project says so sooner. */
+/**
+ * The kinds that only the controller may write in a tenant. Admission enforces this, and the Argo CD project refuses
+ * these kinds earlier.
+ */
 export const TENANT_GUARDS = parseKinds({
   '': 'ResourceQuota LimitRange',
   'networking.k8s.io': 'NetworkPolicy',
   'rbac.authorization.k8s.io': 'RoleBinding',
 });
 
-/** Argo CD acts on these with its own rights, in any namespace that it is set to watch. */
+/** Argo CD's own kinds. Argo CD acts on them with its own rights, in any namespace that it is set to watch. */
 export const ARGO_KINDS = parseKinds({ 'argoproj.io': 'Application ApplicationSet AppProject' });
 
 /**
- * What a team's own repository may hold. Argo CD applies it as a cluster administrator, so this is a list of what is
- * allowed, all of which Kubernetes' `edit` role may write too. A list of what is refused would open each operator
- * that is installed later, and kinds such as EndpointSlice, which can route around a network policy.
+ * The kinds that a team's own repository may hold. Kubernetes' `edit` role may write all of them too. Argo CD applies
+ * the repository as a cluster administrator, so this must be an allow list. A deny list would let in the kinds of every
+ * operator that is installed later, and kinds such as EndpointSlice, which can bypass a network policy.
  */
 export const TEAM_KINDS = parseKinds({
   '': 'ConfigMap PersistentVolumeClaim Pod Secret Service ServiceAccount',

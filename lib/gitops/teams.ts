@@ -14,7 +14,7 @@ export function getTeamNamespaces({ name, namespaces }: Team): string[] {
   return namespaces ?? [name];
 }
 
-/** Finds the entries of `teams` that would hand a team what is not its own. */
+/** Finds the entries of `teams` that would give a team a name or a namespace that belongs to someone else. */
 export function findTeamErrors({ teams, argoNamespace }: GitOpsSettings, bundles: readonly Bundle[]): string[] {
   if (teams.length === 0) return [];
   const charts = bundles.flatMap((bundle) => bundle.charts);
@@ -66,7 +66,10 @@ export function findTeamErrors({ teams, argoNamespace }: GitOpsSettings, bundles
 
 const BESIDE_A_TEAM = "To put objects into a team's tenant, set their metadata.namespace in a chart that has none.";
 
-/** A chart with a namespace is a team of this repository, and whoever deploys beside a database can read it. */
+/**
+ * Refuses a namespace that this repository already uses. A chart with that namespace belongs to another team, and a
+ * team that can deploy into a database's namespace can read the database.
+ */
 function adviceIfTaken(
   namespace: string,
   chart: Chart | undefined,
@@ -86,7 +89,7 @@ function adviceIfTaken(
   );
 }
 
-/** Outside a tenant, nothing keeps a team from running a privileged pod. */
+/** Warns of teams' namespaces that are not tenants, where nothing keeps a team from running a privileged pod. */
 export function findUnguardedNamespaces({ teams }: GitOpsSettings, app: IConstruct): string[] {
   if (teams.length === 0) return [];
   const tenants = new Set(listApiObjects(app).flatMap(({ kind, name }) => (kind === tenantKind.kind ? [name] : [])));

@@ -16,7 +16,8 @@ export const clusterControllerRules: Rule[] = [
     verbs: ['patch'],
   },
   { apiGroups: [DATABASE_GROUP], resources: ['postgresqlbackups'], verbs: READ },
-  // Changing an object's owner counts as deleting it, and adopting a child that was left behind does that.
+  // The API server requires `delete` to change an object's owner, which the controller does when it adopts a child that
+  // was left behind.
   { apiGroups: [''], resources: ['services', 'configmaps', 'serviceaccounts', 'secrets'], verbs: [...APPLY, 'delete'] },
   { apiGroups: ['apps'], resources: ['statefulsets', 'deployments'], verbs: [...APPLY, 'delete'] },
   { apiGroups: ['policy'], resources: ['poddisruptionbudgets'], verbs: [...APPLY, 'delete'] },
@@ -27,7 +28,7 @@ export const clusterControllerRules: Rule[] = [
   { apiGroups: [''], resources: ['persistentvolumeclaims'], verbs: [...APPLY, 'delete'] },
   { apiGroups: ['networking.k8s.io'], resources: ['networkpolicies'], verbs: [...APPLY, 'delete'] },
   { apiGroups: ['cert-manager.io'], resources: ['certificates'], verbs: [...APPLY, 'delete'] },
-  // A class says whether its volumes can grow.
+  // A storage class says whether its volumes can grow.
   { apiGroups: ['storage.k8s.io'], resources: ['storageclasses'], verbs: ['list', 'watch'] },
   // Prometheus Operator's kinds, which may be installed at any time.
   { apiGroups: ['monitoring.coreos.com'], resources: MONITORS, verbs: [...APPLY, 'delete'] },
@@ -37,9 +38,9 @@ export const clusterControllerRules: Rule[] = [
     resourceNames: MONITORS.map((plural) => `${plural}.monitoring.coreos.com`),
     verbs: ['list', 'watch'],
   },
-  // A primary leaves a node that is being drained, and status tells of a pod whose node is gone.
+  // The controller moves a primary off a node that is being drained, and reports a pod whose node is gone.
   { apiGroups: [''], resources: ['nodes'], verbs: ['list', 'watch'] },
-  // A volume says whether it can move to another node.
+  // A PersistentVolume says whether it can move to another node.
   { apiGroups: [''], resources: ['persistentvolumes'], verbs: ['list', 'watch'] },
   // Only an event says why the StatefulSet cannot create a pod or a PVC.
   { apiGroups: [''], resources: ['events'], verbs: ['list', 'create', 'patch'] },
@@ -51,17 +52,17 @@ export const tenantControllerRules: Rule[] = [
   { apiGroups: [PLATFORM_GROUP], resources: ['tenantnamespaces/status'], verbs: ['patch'] },
   { apiGroups: [''], resources: ['namespaces'], verbs: [...APPLY, 'delete'] },
   { apiGroups: [''], resources: ['resourcequotas', 'limitranges', 'serviceaccounts'], verbs: APPLY },
-  // For the first count of databases, which Kubernetes leaves out while their CRD is new to it.
+  // The controller writes a quota's first count of databases, which Kubernetes omits while their CRD is still new.
   { apiGroups: [''], resources: ['resourcequotas/status'], verbs: ['patch'], resourceNames: [TENANT_CHILD_NAME] },
   { apiGroups: ['networking.k8s.io'], resources: ['networkpolicies'], verbs: APPLY },
   { apiGroups: [RBAC_GROUP], resources: ['rolebindings'], verbs: [...APPLY, 'delete'] },
   { apiGroups: [RBAC_GROUP], resources: ['clusterroles'], verbs: ['bind'], resourceNames: [...TENANT_ROLES] },
   { apiGroups: ['storage.k8s.io'], resources: ['storageclasses'], verbs: ['list', 'watch'] },
-  // For the addresses of the API server's Service and of the DNS Service.
+  // Network policies need the addresses of the API server's Service and of the DNS Service.
   { apiGroups: [''], resources: ['services'], verbs: ['list', 'watch'] },
-  // To recognize Argo CD's namespace under any name.
+  // This ConfigMap identifies Argo CD's namespace, whatever the namespace is called.
   { apiGroups: [''], resources: ['configmaps'], verbs: ['get'], resourceNames: ['argocd-cm'] },
-  // To find what deleting a namespace would destroy.
+  // Before it deletes a namespace, the controller lists the data that would be lost.
   { apiGroups: [''], resources: ['persistentvolumeclaims', 'secrets'], verbs: ['list'] },
   { apiGroups: [DATABASE_GROUP], resources: ['postgresqlclusters'], verbs: ['list'] },
 ];

@@ -28,7 +28,8 @@ export function addControllerNamespace(scope: Construct, name: string): void {
 }
 
 export function addCrd(scope: Construct, crd: CustomResourceDefinition): void {
-  // Deleting a CRD deletes every object of its kind, and a large one does not fit a client-side apply.
+  // The CRD is never removed, since that would delete every object of its kind. It is applied server-side, since a
+  // large CRD does not fit the annotation that a client-side apply writes.
   const annotations = foundationAnnotations('ServerSideApply=true');
   new ApiObject(scope, crd.metadata.name, { ...crd, metadata: { ...crd.metadata, annotations } });
 }
@@ -52,7 +53,7 @@ interface ControllerWorkload {
   readonly moreEnv?: readonly V1EnvVar[];
   /** Flags beside those that every controller gets. */
   readonly moreArgs?: readonly string[];
-  /** The Service of its conversion webhook, if it has one. */
+  /** The Service of the controller's conversion webhook, if there is a webhook. */
   readonly webhook?: WebhookService;
 }
 
@@ -160,7 +161,7 @@ function buildContainer({
       { name: 'probes', containerPort: PROBE_PORT, protocol: 'TCP' },
       ...(webhook ? [{ name: 'webhook', containerPort: webhook.port, protocol: 'TCP' }] : []),
     ],
-    // The API server goes on calling an ending pod until the route to the webhook's Service has changed.
+    // The API server keeps calling a terminating pod until the webhook's Service stops routing to that pod.
     lifecycle: webhook && { preStop: { sleep: { seconds: SERVICE_LAG_MS / 1000 } } },
     // On a slow node, loading the program can take longer than the liveness probe allows. This waits ten minutes.
     startupProbe: { httpGet: get('/healthz'), periodSeconds: 2, timeoutSeconds: 5, failureThreshold: 300 },
@@ -168,7 +169,7 @@ function buildContainer({
     livenessProbe: { httpGet: get('/healthz'), periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6 },
     resources: {
       requests: { cpu: '100m', memory: '256Mi' },
-      // No CPU limit: a throttled leader would miss the renewal of its Lease.
+      // There is no CPU limit, since a throttled leader would miss the renewal of its Lease.
       limits: { memory: '1Gi' },
     },
     securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } },

@@ -26,7 +26,7 @@ const plural = text(/^[a-z]([-a-z0-9]*[a-z0-9])?$/, 63, {
   fix: 'Write it in lower case, like websites.',
 });
 
-/** What the API server would refuse only when the CRD is synced. */
+/** Checks a kind's names at synth. The API server would otherwise refuse them only when the CRD is synced. */
 const kind = z.object({
   definition: z
     .object({
@@ -63,7 +63,10 @@ export function findControllerErrors(id: string, props: object | undefined): Fie
   return cycle ? [cycle] : findFieldErrors(propsSchema, withoutSchemas({ ...props, id }));
 }
 
-/** zod's objects are large and refer to themselves, and `findFaults` walks all that it is given. */
+/**
+ * Replaces zod's schemas with empty objects. They are large and refer to themselves, and `findFieldErrors` walks
+ * everything that it is given.
+ */
 function withoutSchemas(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutSchemas);
   if (!isRecord(value)) return value;

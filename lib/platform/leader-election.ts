@@ -29,8 +29,8 @@ export const leaderElectionField = optional(
 type LeaderElection = z.output<typeof leaderElectionField>;
 
 /**
- * Finds at synth the times with which the controller would refuse to start. The schema has already checked their
- * format.
+ * Finds at synth the leader election settings with which the controller would refuse to start. The schema has already
+ * checked their format.
  */
 export function findLeaderElectionErrors({
   leaseDuration = '15s',

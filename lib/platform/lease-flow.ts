@@ -13,7 +13,7 @@ const NAME = 'howdah-leases';
  */
 export function addLeaseFlow(scope: Construct, platformNamespace: string): void {
   const apiVersion = 'flowcontrol.apiserver.k8s.io/v1';
-  // Databases go on electing primaries after the platform is removed.
+  // These objects are never removed, since databases keep electing primaries after the platform is removed.
   const annotations = { ...foundationAnnotations(), ...NEWER_THAN_A_RELEASE };
   const metadata = { name: NAME, annotations };
   const leases = { apiGroups: ['coordination.k8s.io'], resources: ['leases'] };
@@ -35,10 +35,11 @@ export function addLeaseFlow(scope: Construct, platformNamespace: string): void 
     kind: 'FlowSchema',
     metadata,
     spec: {
-      // Just ahead of `service-accounts` at 9000, so that every more specific schema keeps its requests.
+      // This comes just before the built-in `service-accounts` at 9000, so that every more specific FlowSchema keeps
+      // its requests.
       matchingPrecedence: 8900,
       priorityLevelConfiguration: { name: NAME },
-      // One tenant's flood then fills only that tenant's queues.
+      // A flood of requests from one tenant then fills only that tenant's queues.
       distinguisherMethod: { type: 'ByNamespace' },
       rules: [
         {

@@ -15,7 +15,8 @@ const trustedUser = withRules(z.string().min(1), {
 });
 
 export const platformPropsSchema = platformSettingsSchema.extend({
-  // Platform enforces the restricted Pod Security level there, which would stop other people's pods.
+  // The Platform construct enforces the restricted Pod Security level in this namespace, which would stop other pods in
+  // a shared namespace.
   namespace: withRules(namespace.unwrap(), {
     ...avoids(/^(kube-.*|default|argocd)$/),
     problem: 'belongs to Kubernetes or Argo CD',

@@ -12,7 +12,7 @@ export interface Rule {
 }
 
 export const READ = ['get', 'list', 'watch'];
-/** A server-side apply is a patch, which also needs `create` the first time. */
+/** The verbs for a server-side apply. An apply is a patch, which also needs `create` the first time. */
 export const APPLY = [...READ, 'create', 'patch'];
 
 const eventRules = [{ apiGroups: [''], resources: ['events'], verbs: ['create', 'patch'] }];
@@ -27,7 +27,7 @@ interface ControllerAccess {
   readonly namespaceRules?: readonly object[];
 }
 
-/** The rules for keeping one object. RBAC cannot limit a create by name. */
+/** Builds the rules for managing one named object. `create` has its own rule, since RBAC cannot limit it by name. */
 export function buildRulesForObject(group: string, plural: string, name: string, verbs: readonly string[]): object[] {
   const resource = { apiGroups: [group], resources: [plural] };
   return [

@@ -23,10 +23,10 @@ interface AdmissionPolicy {
   readonly operations: ('CREATE' | 'UPDATE' | 'DELETE')[];
   /** Whether the tenant label is looked for on the object's namespace or on the object, before or after the change. */
   readonly labelOn: 'namespace' | 'object';
-  /** CEL by name. Each may use those before it. */
+  /** CEL expressions by the name of their variable. Each may use the variables before it. */
   readonly variables: Record<string, string>;
   readonly validations: Validation[];
-  /** Whether it refuses only in tenants with `strict`, and warns in the others. @default false */
+  /** Whether the policy denies only in tenants with `strict`, and warns in the others. @default false */
   readonly strict?: boolean;
 }
 
@@ -37,7 +37,7 @@ export function admissionPolicy(policy: AdmissionPolicy): Manifest[] {
   const tenants = { matchExpressions: [{ key: TENANT_LABEL, operator: 'Exists' }] };
   const spec = {
     failurePolicy: 'Fail',
-    // Server defaults are spelled out because this is an atomic struct, which Argo CD would see as drifted.
+    // The API server's defaults are written out, since this struct is atomic and Argo CD would otherwise report drift.
     matchConstraints: {
       matchPolicy: 'Equivalent',
       namespaceSelector: policy.labelOn === 'namespace' ? tenants : {},
@@ -69,7 +69,7 @@ export function admissionPolicy(policy: AdmissionPolicy): Manifest[] {
   return [{ apiVersion, kind: 'ValidatingAdmissionPolicy', metadata, spec }, ...bindings];
 }
 
-/** Given CEL for a pod, or for a workload with a template, CEL for the spec of its pods. */
+/** Builds CEL for the pod spec of `object`, which is CEL for a pod or for a workload with a pod template. */
 export function celPodSpec(object: string): string {
   return (
     `(request.kind.kind == 'Pod' ? ${object}.spec : request.kind.kind == 'CronJob' ? ` +
@@ -77,7 +77,7 @@ export function celPodSpec(object: string): string {
   );
 }
 
-/** A string or list as CEL, whose literals are a superset of JSON's. */
+/** Formats a string or a list as a CEL literal. Every JSON literal is valid CEL. */
 export function celLiteral(value: string | readonly string[]): string {
   return JSON.stringify(value);
 }

@@ -3,19 +3,19 @@ import { VERSION_PLACEHOLDER } from '../api/v1/platform/settings';
 import { ALLOWED_ANNOTATIONS, DEFAULT_STORAGE_CLASS_ANNOTATION } from '../api/v1/tenant/names';
 import { admissionPolicy, celLiteral, celPodSpec, type Manifest } from './tenant-admission';
 
-/** What every tenant may run whatever its `allowed.registries`, or it could have no database. */
+/** The images that every tenant may run, whatever its `allowed.registries`. Without them it could have no database. */
 export interface PlatformImages {
-  /** Covers the repositories directly under it. */
+  /** Every repository directly under this registry is allowed. */
   readonly registry: string;
   /** Exact references, such as the catalog's. */
   readonly images: readonly string[];
-  /** Covers that name with any version of PostgreSQL in it. */
+  /** An image name with `{version}` in it, which is allowed with any version of PostgreSQL. */
   readonly postgresqlImage?: string;
 }
 
 type AllowList = keyof typeof ALLOWED_ANNOTATIONS;
 
-/** Given CEL for an object, CEL for the list of values that it uses. */
+/** Takes CEL for an object, and builds CEL for the list of images or classes that the object uses. */
 type Uses = (object: string) => string;
 
 const NOUNS: Record<AllowList, string> = {
@@ -51,7 +51,7 @@ export function allowedPolicies(platform: PlatformImages): Manifest[] {
       // A write of a PVC's status can change its annotations too.
       resources: { '': ['persistentvolumeclaims', 'persistentvolumeclaims/status'], apps: ['statefulsets'] },
       uses: {
-        // Kubernetes still prefers the old annotation to the field.
+        // The old annotation is read first, since Kubernetes still prefers it to the field.
         storageClasses: (object) =>
           `(request.kind.kind == 'StatefulSet' ? ${object}.spec.?volumeClaimTemplates.orValue([]) : [${object}])` +
           `.map(c, c.?metadata.?annotations[?'volume.beta.kubernetes.io/storage-class']` +
@@ -62,7 +62,7 @@ export function allowedPolicies(platform: PlatformImages): Manifest[] {
       name: 'howdah-allowed-databases',
       resources: { [DATABASE_GROUP]: ['postgresqlclusters'] },
       uses: {
-        // An exporter's bare name is taken from the platform's registry.
+        // An exporter image with no `/` comes from the platform's registry, and so needs no check.
         registries: (object) =>
           `${ifSet(`${object}.spec.?image`)} + ${ifSet(`${object}.spec.?pooler.?image`)} + ` +
           `${ifSet(`${object}.spec.?monitoring.?exporterImage`)}.filter(i, i.contains('/'))`,
@@ -86,7 +86,8 @@ function allowListPolicy(platform: PlatformImages, { name, resources, uses }: Al
     const allowed = `variables.${list}`;
     const permitted = list === 'registries' ? imagePermitted('value', allowed, platform) : `value in ${allowed}`;
     variables[list] = `variables.annotations[${annotation}].split(',').filter(entry, entry != '')`;
-    // What an object already uses passes, so that a shorter list never blocks a scale-down or a finalizer's removal.
+    // A value that the object already uses is allowed, so that a shorter list never blocks a scale-down or a
+    // finalizer's removal.
     variables[`${list}Before`] = `oldObject == null ? [] : ${used('dyn(oldObject)')}`;
     variables[`${list}Refused`] =
       `(${used('dyn(object)')}).filter(value, !(value in variables.${list}Before) && !(${permitted}))`;
@@ -108,8 +109,9 @@ function ifSet(optional: string): string {
 }
 
 /**
- * Expands the reference as a container runtime does (`nginx` is `docker.io/library/nginx`), then matches whole path
- * segments, so that `ghcr.io/acme` covers neither `ghcr.io/acme-evil` nor, as a host, `ghcr.io:5000`.
+ * Builds CEL that is true if an image is allowed. The reference is expanded as a container runtime would expand it
+ * (`nginx` is `docker.io/library/nginx`), and only complete path segments match. So `ghcr.io/acme` does not allow
+ * `ghcr.io/acme-evil`, and `ghcr.io` does not allow `ghcr.io:5000`.
  */
 function imagePermitted(image: string, entries: string, platform: PlatformImages): string {
   const prefix = `${platform.registry}/`;

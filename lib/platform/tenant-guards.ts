@@ -8,13 +8,16 @@ import { strictPolicies } from './tenant-strict';
 interface TenantGuardOptions extends PlatformImages {
   /** Where the service account `howdah-controller` lives. */
   readonly namespace: string;
-  /** More users who pass the guards, such as an operator that makes RoleBindings. Never Argo CD. */
+  /** More users who are exempt from the guards, such as an operator that creates RoleBindings. Never list Argo CD. */
   readonly trustedUsers?: readonly string[];
   /** Where the platform's store keeps a folder for each namespace. */
   readonly tenantsFolder?: string;
 }
 
-/** Kubernetes' controllers share the first name unless they run with `--use-service-account-credentials`. */
+/**
+ * The users of Kubernetes' own controllers. They all use the first name, unless they run with
+ * `--use-service-account-credentials`.
+ */
 const KUBERNETES_CONTROLLERS = [
   'system:kube-controller-manager',
   'system:serviceaccount:kube-system:namespace-controller',
@@ -24,8 +27,9 @@ const KUBERNETES_CONTROLLERS = [
 const openShiftUser = (account: string): string => `system:serviceaccount:openshift-infra:${account}`;
 
 /**
- * OpenShift's controllers may update a Namespace: one gives it the annotations with its user IDs, without which no pod
- * starts, and one notes its Pod Security level. Neither may change a label that a tenant's guards rest on.
+ * CEL for the updates of a Namespace that two of OpenShift's controllers may make. One adds the annotations with the
+ * namespace's user IDs, without which no pod starts. The other records the Pod Security level. Neither may change a
+ * label that a tenant's guards depend on.
  */
 const OPENSHIFT_NAMESPACE_UPDATE =
   `request.operation == 'UPDATE' && request.userInfo.username in ` +
@@ -35,29 +39,39 @@ const OPENSHIFT_NAMESPACE_UPDATE =
   ` && ${celLiteral([TENANT_LABEL, STRICT_LABEL, 'pod-security.kubernetes.io/enforce'])}.all(key, ` +
   `dyn(object).metadata.?labels[?key].orValue('') == dyn(oldObject).metadata.?labels[?key].orValue(''))`;
 
-/** In each namespace, OpenShift lets service accounts pull from its own registry, build and deploy. */
+/**
+ * CEL for the RoleBindings that OpenShift creates in each namespace, so that service accounts can pull from its
+ * registry, build and deploy.
+ */
 const OPENSHIFT_ROLE_BINDING =
   `request.operation == 'CREATE' && request.kind.kind == 'RoleBinding' && ` +
   `request.userInfo.username == ${celLiteral(openShiftUser('default-rolebindings-controller'))} && ` +
   `dyn(object).roleRef.name in ${celLiteral(['system:image-puller', 'system:image-builder', 'system:deployer'])}`;
 
 /**
- * Kubernetes stores the metadata that comes with a write to a subresource, such as a Namespace's `status`. Whoever
- * leaves it as it is changes nothing that a guard rests on, except in a quota.
+ * CEL for a write to a subresource, such as a Namespace's `status`, that leaves the metadata unchanged. The metadata is
+ * compared because Kubernetes stores it with such a write. Apart from the metadata, the only status that a guard
+ * depends on is a quota's, which `QUOTA_KEPT` covers.
  */
 const STATUS_ONLY =
   `request.?subResource.orValue('') != '' && ` +
   `${celLiteral(['labels', 'annotations', 'ownerReferences', 'finalizers'])}.all(field, ` +
   `dyn(object).metadata[?field] == dyn(oldObject).metadata[?field])`;
 
-/** The API server charges a quota as it admits an object, and a controller counts it anew. */
+/**
+ * The users who may write a quota's status freely. The API server adds to the usage when it admits an object, and the
+ * quota controller recounts the usage.
+ */
 const QUOTA_COUNTERS = [
   'system:apiserver',
   'system:serviceaccount:kube-system:resourcequota-controller',
   openShiftUser('resourcequota-controller'),
 ];
 
-/** Admission goes by a quota's status. Others may only add to its usage, as an aggregated API server does. */
+/**
+ * CEL that protects a quota's status, since Kubernetes enforces the quota from the status. Users outside
+ * `QUOTA_COUNTERS` may only raise the usage, as an aggregated API server does.
+ */
 const QUOTA_KEPT =
   `request.kind.kind != 'ResourceQuota' || request.userInfo.username in ${celLiteral(QUOTA_COUNTERS)} || (` +
   `dyn(object).?status.?hard == dyn(oldObject).?status.?hard && ` +
@@ -71,12 +85,12 @@ function withSubresources(resources: Record<string, string[]>): Record<string, s
   );
 }
 
-/** How the API server knows the controller. */
+/** The user name under which the API server knows the controller. */
 export function controllerUser(namespace: string): string {
   return `system:serviceaccount:${namespace}:${CONTROLLER_NAME}`;
 }
 
-/** The cluster-scoped objects that tenants rest on: roles, admission policies and their bindings. */
+/** Builds the cluster-scoped objects that tenants depend on: roles, admission policies and their bindings. */
 export function tenantGuards(options: TenantGuardOptions): Manifest[] {
   return [
     ...tenantRoles(),
@@ -118,7 +132,7 @@ function writeGuards({ namespace, trustedUsers = [] }: TenantGuardOptions): Mani
       resources: withSubresources({
         '': ['resourcequotas', 'limitranges'],
         'networking.k8s.io': ['networkpolicies'],
-        // These network plugins have policies of their own, which can open what ours deny.
+        // These network plugins have policies of their own, which can allow traffic that Howdah's policies deny.
         'cilium.io': ['ciliumnetworkpolicies'],
         'projectcalico.org': ['networkpolicies'],
         'crd.projectcalico.org': ['networkpolicies'],
@@ -130,7 +144,8 @@ function writeGuards({ namespace, trustedUsers = [] }: TenantGuardOptions): Mani
         trusted,
         statusOnly: `${STATUS_ONLY} && (${QUOTA_KEPT})`,
         openShift: OPENSHIFT_ROLE_BINDING,
-        // A team's own Role grants nothing unbound, but one of ours is bound to a database's pods.
+        // A team may write its own Roles, which grant nothing without a RoleBinding. It may not write Howdah's Roles,
+        // which are bound to a database's pods.
         teamRole:
           `request.kind.kind == 'Role' && [dyn(object), dyn(oldObject)].all(role, role == null || ` +
           `role.metadata.?labels[?'${MANAGED_BY_LABEL}'].orValue('') != '${MANAGED_BY}')`,
@@ -152,7 +167,7 @@ function writeGuards({ namespace, trustedUsers = [] }: TenantGuardOptions): Mani
       labelOn: 'namespace',
       variables: {
         trusted,
-        // An address that it has already passes, so that the rule never blocks a finalizer's removal.
+        // An address that the Service already has is allowed, so that the rule never blocks a finalizer's removal.
         before: 'oldObject == null ? [] : dyn(oldObject).spec.?externalIPs.orValue([])',
       },
       validations: [

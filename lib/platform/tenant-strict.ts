@@ -5,7 +5,7 @@ import { admissionPolicy, celLiteral, celPodSpec, type Manifest } from './tenant
 
 interface StrictRule {
   readonly name: string;
-  /** Given CEL for an object, CEL for the list of its fields that break the rule, each as a message names it. */
+  /** Takes CEL for an object, and builds CEL for a list of texts that name the fields which break the rule. */
   readonly violations: (object: string) => string;
   readonly problem: string;
   readonly fix: string;
@@ -39,7 +39,8 @@ export function strictPolicies(tenantsFolder: string | undefined): Manifest[] {
 function strictPolicy(name: string, resources: Record<string, string[]>, rules: readonly StrictRule[]): Manifest[] {
   const variables: Record<string, string> = {};
   const validations = rules.map((rule) => {
-    // What an object already has passes, so that `strict` never blocks a scale-down or a finalizer's removal.
+    // A violation that the object already has is allowed, so that `strict` never blocks a scale-down or a finalizer's
+    // removal.
     variables[`${rule.name}Before`] = `oldObject == null ? [] : ${rule.violations('dyn(oldObject)')}`;
     variables[rule.name] = `(${rule.violations('dyn(object)')}).filter(each, !(each in variables.${rule.name}Before))`;
     const advice = ` ${rule.problem}. A tenant with spec.strict refuses that. ${rule.fix}`;
@@ -87,7 +88,10 @@ const NODE_NAME_RULE: StrictRule = {
   fix: 'Use a nodeSelector.',
 };
 
-/** A request that is left out becomes the limit, or else the LimitRange's default. The API server writes any zero as 0. */
+/**
+ * Refuses a container that requests none of a resource. A request that is left out becomes the limit, or else the
+ * LimitRange's default. The API server normalizes every spelling of zero to `0`.
+ */
 function requestRule(resource: 'cpu' | 'memory'): StrictRule {
   const amount = `c.?resources.?requests.?${resource}.orValue(c.?resources.?limits.?${resource}.orValue(''))`;
   return {
@@ -100,7 +104,7 @@ function requestRule(resource: 'cpu' | 'memory'): StrictRule {
   };
 }
 
-/** The same as `reachesOtherTenants`. The endpoint has no say, since a store can have many names. */
+/** The CEL form of `reachesOtherTenants`. The endpoint is not compared, since one store can have many addresses. */
 function destinationRule(folder: string): StrictRule {
   const path = `(d.endsWith('/') ? d : d + '/')`;
   const reaches =

@@ -18,11 +18,11 @@ const tracingSchema = z.strictObject({
 
 export const tracingField = optional(tracingSchema, "Where the controller's OpenTelemetry traces go.", 'no traces');
 
-/** OpenTelemetry's standard variables, which are all that the controller goes by. */
+/** Builds OpenTelemetry's standard variables, which are the only tracing settings that the controller reads. */
 export function tracingVariables(tracing: z.output<typeof tracingField>): V1EnvVar[] {
   if (!tracing) return [];
   const { endpoint, samplePercent, headersSecret } = tracing;
-  // Optional, since a Secret that is missing must cost the traces and not the controller.
+  // The Secret is optional, so that the controller still starts if the Secret is missing. Only the traces are lost.
   const headers = { secretKeyRef: { name: headersSecret ?? '', key: 'headers', optional: true } };
   return [
     { name: 'OTEL_EXPORTER_OTLP_ENDPOINT', value: endpoint },

@@ -12,7 +12,7 @@ interface PolicyHolder extends IConstruct {
   readonly definition: NamedPolicy;
 }
 
-/** Adds the checks that span the whole app, once however many constructs ask. */
+/** Adds the checks that span the whole app. They are added only once, however many constructs call this. */
 export function checkWholeApp(scope: Construct): void {
   const app = scope.node.root;
   if (isMarked(app, 'Checked')) return;

@@ -13,8 +13,9 @@ export interface Bundle {
 }
 
 /**
- * Charts with a namespace are bundled by it, not by their ids: moving a database between them then changes no file,
- * and no Application prunes what another is about to create.
+ * Groups an app's charts into bundles. Charts with a namespace are grouped by the namespace and not by their ids. A
+ * database that moves between such charts then stays in the same file, so no Application prunes what another is about
+ * to create.
  */
 export function listBundles(app: IConstruct): Bundle[] {
   const bundles = new Map<string, Bundle>();
@@ -42,7 +43,7 @@ export function findBundleErrors(bundles: readonly Bundle[]): string[] {
   return [...bundles.flatMap(findNameErrors), ...findClashes(bundles)];
 }
 
-/** cdk8s takes any text for a chart's namespace, and here it becomes part of a path. */
+/** Validates a chart's namespace. cdk8s accepts any text there, and the namespace becomes part of a file's name. */
 function findNameErrors({ namespace, charts }: Bundle): string[] {
   if (namespace === undefined) return [];
   return findFieldErrors(dnsLabel, namespace).map(

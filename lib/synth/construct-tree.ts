@@ -21,5 +21,5 @@ export function listApiObjects(scope: IConstruct): ApiObject[] {
   return scope.node.findAll().filter((construct): construct is ApiObject => ApiObject.isApiObject(construct));
 }
 
-/** The object as it will be written. The checks share the result, so leave it unchanged. */
+/** Renders the object as it will be written. The checks share the result, so callers must not change it. */
 export const renderManifest = oncePerConstruct((object: ApiObject) => object.toJson() as Manifest);

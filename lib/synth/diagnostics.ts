@@ -15,7 +15,10 @@ export class SynthError extends Error {
   }
 }
 
-/** Prints each warning once. Validation is the one hook that every kind of App calls, and it may call it many times. */
+/**
+ * Prints the warnings that `find` returns at synth, each only once. They are printed from a validation, which is the
+ * only hook that every kind of App calls, and which an App may call many times.
+ */
 export function warnAtSynth(scope: IConstruct, find: () => readonly string[]): void {
   const warn = createWarningPrinter();
   validateOnce(scope, () => {

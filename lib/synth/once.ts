@@ -1,10 +1,13 @@
 import type { App } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 
-// cdk8s validates the whole app again for each chart, and several checks read the same object. Within one synth they
-// share their results. Outside of one nothing is kept, since a construct may change at any time.
+// Caches results for the length of one synth. cdk8s validates the whole app again for each chart, and several checks
+// read the same object. Outside a synth nothing is cached, since a construct may change at any time.
 
-/** The symbol is registered, so that two copies of this package agree on it. */
+/**
+ * The key under which an app holds its running synth. The symbol is registered, so that two copies of this package
+ * agree on it.
+ */
 const CURRENT = Symbol.for('howdah.CurrentSynth');
 
 type Root = IConstruct & Partial<Pick<App, 'synth' | 'synthYaml'>> & { [CURRENT]?: symbol };

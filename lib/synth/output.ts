@@ -15,6 +15,6 @@ export function writeOutput(folder: string, files: ReadonlyMap<string, string>):
 }
 
 export function isGenerated(file: string): boolean {
-  // Git may have rewritten the line's end.
+  // The line ending is not compared, since Git may have rewritten it.
   return fs.readFileSync(file, 'utf8').startsWith(GENERATED_HEADER.trimEnd());
 }

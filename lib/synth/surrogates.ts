@@ -6,7 +6,10 @@ const LONE_SURROGATE = /\p{Surrogate}/u;
 /** How a lone surrogate appears in the written YAML. */
 export const ESCAPED_SURROGATE = /\\ud[89a-f]/;
 
-/** Finds the keys and strings that hold half of a character, which no encoding that Kubernetes reads can carry. */
+/**
+ * Finds the keys and strings that hold half of a UTF-16 surrogate pair, which no encoding that Kubernetes reads can
+ * represent.
+ */
 export function findLoneSurrogates(value: unknown, path: FieldPath = []): FieldError[] {
   if (typeof value === 'string') return LONE_SURROGATE.test(value) ? [buildSurrogateError(path, value)] : [];
   if (typeof value !== 'object' || value === null) return [];

@@ -1,10 +1,14 @@
 import { Alias, Document, Scalar, visit } from 'yaml';
 import { isRecord } from '../api/schema/openapi';
 
-/** Strings that cdk8s leaves bare, though YAML 1.2 or Kubernetes' parser reads them as something else: `0o7`, `=`. */
+/**
+ * Strings that cdk8s does not quote, although YAML 1.2 or Kubernetes' parser reads them as another type: `0o7`, `=`.
+ */
 const AMBIGUOUS = /^(([-+]_*)?(\._*)?\d[\da-fox_.+-]*|=|<<)$/i;
 
-/** Kubernetes' parser refuses these, or takes them for line breaks, and the library never escapes them. */
+/**
+ * Kubernetes' parser refuses these characters or reads them as line breaks, and the yaml library never escapes them.
+ */
 const UNPRINTABLE = /[\x7F-\x9F\u2028\u2029\uFEFF\uFFFE\uFFFF]/;
 
 /**
@@ -18,7 +22,10 @@ function needsJson(text: string): boolean {
   return text === '<<' || UNPRINTABLE.test(text) || (text.includes('\n') && BADLY_FOLDED.test(text));
 }
 
-/** A value on one line of JSON, which is YAML too. An alias is the one node that every copy of the library lets spell itself. */
+/**
+ * A YAML node that is written as one line of JSON, which is valid YAML too. It extends `Alias`, since that is the only
+ * type of node whose own `toString` is used by every copy of the yaml library.
+ */
 class JsonNode extends Alias {
   constructor(private readonly value: unknown) {
     super('json');
@@ -37,7 +44,7 @@ class JsonNode extends Alias {
 /** One document is reused, since building its schema costs more than writing a small value. */
 const document: Document = new Document(null, { version: '1.1', compat: 'core' });
 
-/** YAML in which every string is still that string, under YAML 1.1 and 1.2 alike, and for Kubernetes' parser. */
+/** Formats a value as YAML whose strings read back unchanged under YAML 1.1, YAML 1.2 and Kubernetes' parser. */
 export function toYaml(value: unknown): string {
   document.contents = document.createNode(value, { aliasDuplicateObjects: false });
   visit(document, {
@@ -56,8 +63,8 @@ export function toYamlStream(manifests: readonly unknown[]): string {
 }
 
 /**
- * Makes a plain cdk8s `App`, whose writer takes no options, quote those strings too. That writer calls `toJSON` and
- * keeps the style of the nodes in the result; to everything else the manifest is unchanged.
+ * Makes a plain cdk8s `App` quote ambiguous strings as `toYaml` does. The App's writer takes no options, but it calls
+ * `toJSON` and keeps the style of the YAML nodes in the result. All other code sees the manifest unchanged.
  */
 export function withSafeQuoting<T extends object>(manifest: T): T {
   return Object.defineProperty(manifest, 'toJSON', { value: () => quoteAmbiguous(manifest), configurable: true });
@@ -66,7 +73,7 @@ export function withSafeQuoting<T extends object>(manifest: T): T {
 function quoteAmbiguous(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(quoteAmbiguous);
   if (isRecord(value)) {
-    // An object's keys cannot be nodes.
+    // The whole object is written as JSON, since a key of a plain object cannot be a YAML node.
     if (Object.keys(value).some((key) => AMBIGUOUS.test(key) || needsJson(key))) return new JsonNode(value);
     return Object.fromEntries(Object.entries(value).map(([k, v]) => [k, quoteAmbiguous(v)]));
   }

@@ -1,4 +1,7 @@
-/** A primary that dies with its node closes no connection. With these timeouts, libpq notices in about ten seconds. */
+/**
+ * When a primary's node dies, nothing closes the clients' connections. With these timeouts, libpq notices the dead
+ * connection in about ten seconds.
+ */
 export const LIBPQ_TIMEOUTS = {
   connect_timeout: '5',
   tcp_user_timeout: '10000',
@@ -16,7 +19,7 @@ export const DRIVERS = ['libpq', 'node-postgres', 'postgres.js', 'pgJDBC'] as co
 
 export type Driver = (typeof DRIVERS)[number];
 
-/** The parts of a connection URI. Each part is encoded for the driver, or refers to a variable that is. */
+/** The parts of a connection URI. Each is encoded for the driver, or refers to a variable that holds encoded text. */
 export interface UriParts {
   readonly userinfo: string;
   readonly host: string;
@@ -31,7 +34,7 @@ const TIMEOUTS: Record<Driver, Record<string, string>> = {
   // The only timeouts that node-postgres reads from a URI would also end a long query.
   'node-postgres': {},
   'postgres.js': { connect_timeout: LIBPQ_TIMEOUTS.connect_timeout, keep_alive: LIBPQ_TIMEOUTS.keepalives_idle },
-  // No socketTimeout, which would also end a long query.
+  // socketTimeout is left out, since it would also end a long query.
   pgJDBC: { connectTimeout: LIBPQ_TIMEOUTS.connect_timeout, tcpKeepAlive: 'true' },
 };
 
@@ -54,7 +57,10 @@ export function encodeUserinfo(driver: Driver, name: string, password: string): 
   return driver === 'pgJDBC' ? `user=${user}&password=${secret}` : `${user}:${secret}`;
 }
 
-/** node-postgres does not decode the characters that a URI reserves, so those stay as they are where they can. */
+/**
+ * Encodes a database's name for a URI. node-postgres does not decode the characters that a URI reserves, so for that
+ * driver they are left unencoded, except for `?` and `#`.
+ */
 export function encodeDbname(driver: Driver, name: string): string {
   return driver === 'node-postgres' ? encodeURI(name).replace(/[?#]/g, encodeURIComponent) : encodeURIComponent(name);
 }

@@ -1,5 +1,5 @@
-// Parses cron schedules. This is apart from cron.ts because the constructs read schedules too, and their package does
-// not depend on croner.
+// Parses cron schedules. This file is separate from cron.ts because the constructs parse schedules too, and their
+// package does not depend on croner.
 
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
 const WEEKDAYS = ['sun', 'mon', 'tue', 'wed', 'thu', 'fri', 'sat'];
@@ -24,15 +24,18 @@ export function parseCronValues(schedule: string): number[][] {
   return FIELDS.map((field, index) => expandField(parts[index] ?? '*', field));
 }
 
-/** As in cron, a date must match both its day and its weekday if either field starts with `*`, and else one of them. */
+/**
+ * Whether a date must match both the day of the month and the weekday. As in cron, both must match if either field
+ * starts with `*`. Otherwise one match is enough.
+ */
 export function needsBothDays(schedule: string): boolean {
   const [, , day = '*', , weekday = '*'] = schedule.split(/ +/);
   return day.startsWith('*') || weekday.startsWith('*');
 }
 
 /**
- * Lists a field's values. croner would refuse a range that wraps, such as `22-2`, or a step larger than the field,
- * while the CRD's pattern cannot refuse them.
+ * Expands a field into the list of its values. The CRD's pattern has to accept a range that wraps, such as `22-2`, and
+ * a step larger than the field. croner refuses both, but accepts the expanded list.
  */
 function expandField(part: string, { first, size, names = [] }: Field): number[] {
   const parseValue = (text: string): number => (names.includes(text) ? names.indexOf(text) + first : Number(text));

@@ -1,12 +1,12 @@
 import { Cron } from 'croner';
 import { isImpossibleSchedule, needsBothDays, parseCronValues } from './cron-fields';
 
-/** Callers poll with the same arguments, and the search for a rare date takes milliseconds. */
+/** The last result is cached, since callers poll with the same arguments and a rare date takes milliseconds to find. */
 let last: { key: string; time: number | undefined } | undefined;
 
 /**
- * The first time after `after` that a schedule names, in milliseconds. `undefined` for a date that never comes, such
- * as 30 February.
+ * Returns the first time after `after` at which a schedule is due, in milliseconds since the epoch. Returns `undefined`
+ * for a date that never comes, such as 30 February.
  */
 export function nextCronTime(schedule: string, after: number): number | undefined {
   const key = `${schedule} ${after}`;

@@ -19,7 +19,10 @@ export function parseMillicores(cpu: string | number): number {
   return Math.round(parseQuantity(cpu) * 1000);
 }
 
-/** Init containers are not counted, since none of Howdah's requests more than its pod's containers together. */
+/**
+ * Init containers are not counted, since none of Howdah's init containers requests more than the other containers of
+ * its pod together.
+ */
 function computePodFootprint(...containers: Requests[]): Footprint {
   const requests = containers.map(({ cpu, memory }) => ({ cpu: parseMillicores(cpu), memory: parseQuantity(memory) }));
   return sumFootprints([{ pods: 1 }, ...requests]);
@@ -40,14 +43,16 @@ export function computeFootprint(spec: ResolvedClusterSpec): Footprint {
 }
 
 /**
- * One instance without its volume. Autoscaling checks the quota before it adds each replica, so replicas are not
- * counted in advance.
+ * What one instance takes of the quota, without its volume. Replicas that autoscaling may add are not counted in
+ * advance, since autoscaling checks the quota before it adds each one.
  */
 export function computeInstancePodFootprint({ resources, monitoring }: ResolvedClusterSpec): Footprint {
   return computePodFootprint(resources.requests, ...(monitoring.exporterImage ? [EXPORTER_REQUESTS] : []));
 }
 
-/** The pod that verifies a backup asks for little, so that it fits a quota beside the instances. */
+/**
+ * The requests of the pod that verifies a backup. They are small, so that the pod fits in a quota beside the instances.
+ */
 export function verificationRequests({ resources: { requests } }: ResolvedClusterSpec): Requests {
   return { cpu: compareQuantities(requests.cpu, '100m') < 0 ? requests.cpu : '100m', memory: '256Mi' };
 }

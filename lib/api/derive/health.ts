@@ -13,7 +13,10 @@ export const ALL_ON_ONE_NODE = 'AllOnOneNode';
 export const ACCESS_WAITS = ['ApplyingAccess', 'WaitingForPrimary', 'AgentOutdated', 'DeliveringSecret'];
 
 export interface Problem {
-  /** A `fault` makes the database degraded: its spec cannot be met, or its data is less safe than the spec says. */
+  /**
+   * A `fault` makes the database degraded: its spec cannot be met, or its data is less safe than the spec says. A
+   * `warning` does not.
+   */
   readonly severity: 'fault' | 'warning';
   /** The type of the condition that reports the problem. */
   readonly condition: string;
@@ -33,7 +36,7 @@ interface ProblemRule {
   readonly except?: readonly string[];
 }
 
-/** A verification that ends for one of these reasons says nothing of the backup. */
+/** A verification that fails for one of these reasons does not show whether the backup can be restored. */
 const INCONCLUSIVE_REASONS = ['PodNotStarted', 'PodFailed', 'TimedOut'];
 
 const BACKUP_RULES = [
@@ -42,8 +45,8 @@ const BACKUP_RULES = [
 ] as const satisfies readonly ProblemRule[];
 
 /**
- * The reasons of `Degraded` that Argo CD ignores. Otherwise Argo CD would fail a team's syncs until the next good
- * backup.
+ * The reasons of `Degraded` that Argo CD's health check ignores. Otherwise Argo CD would fail a team's syncs until the
+ * next good backup.
  */
 export const IGNORED_BY_ARGO: readonly string[] = BACKUP_RULES.map(({ name }) => name);
 
@@ -55,7 +58,8 @@ const DEGRADING_RULES: readonly ProblemRule[] = [
   { type: 'BackupConfigured', status: 'False', name: 'NoBackupDestination', only: ['NoDestination'] },
   { type: 'Following', status: 'False', name: 'NotFollowing', except: ['NoInstanceReady', 'AlreadyPrimary'] },
   { type: 'ApiServerUnreachable', status: 'True', name: 'ApiServerUnreachable' },
-  // `Degraded` takes the reason of the first problem. These come last, or they would hide another problem from Argo CD.
+  // `Degraded` takes the reason of the first problem. Argo CD ignores the backup rules, so they come last, where they
+  // cannot hide another problem from Argo CD.
   ...BACKUP_RULES,
 ];
 
@@ -80,7 +84,8 @@ const WARNING_RULES: readonly ProblemRule[] = [
 ];
 
 /**
- * The problems that these conditions report, the worst first. The condition `Ready` says whether the database serves.
+ * Lists the problems that these conditions report, the worst first. Whether the database serves clients at all is a
+ * separate matter, which the condition `Ready` reports.
  */
 export function findProblems(conditions: readonly ConditionFacts[]): Problem[] {
   const find = (severity: Problem['severity'], rules: readonly ProblemRule[]): Problem[] =>

@@ -75,7 +75,7 @@ export function isPausedByCommand(lease: Annotated | undefined): boolean {
   return lease?.metadata.annotations?.[PAUSED_ANNOTATION] === 'true';
 }
 
-/** The pod that may take commits now. */
+/** Returns the name of the pod that may accept commits now, if there is one. */
 export function getPrimaryPod(record: ClusterRecord | undefined): string | undefined {
   const member = record && getServingPrimary(record);
   return member ? getMemberPod(member) : undefined;
@@ -149,7 +149,10 @@ export function isOnlySidecarUnready({ metadata, status }: PodFacts): boolean {
   );
 }
 
-/** The pod's phase alone cannot tell, since it stays Pending for as long as a sidecar's image cannot be pulled. */
+/**
+ * Whether the database container has ever run. The pod's phase alone cannot tell, since the phase stays Pending for as
+ * long as a sidecar's image cannot be pulled.
+ */
 export function hasDatabaseStarted({ status }: PodFacts): boolean {
   const database = status?.containerStatuses?.find(({ name }) => name === DATABASE_CONTAINER);
   if (status?.phase === 'Running') return true;
@@ -165,7 +168,10 @@ function findPodCondition(
 
 const ORDINARY_WAITS = ['ContainerCreating', 'PodInitializing'];
 
-/** Why the agent is not running. A pod that is not scheduled is not stuck: nodes and volumes may be on their way. */
+/**
+ * Finds the reason why the pod's agent is not running. A pod that is not scheduled does not count as stuck, since a
+ * node or a volume may still be provisioned for it.
+ */
 function findPodProblem(
   pod: PodFacts,
   record: ClusterRecord | undefined,
@@ -181,7 +187,8 @@ function findPodProblem(
     const { reason, message } = state?.waiting ?? {};
     if (!reason) continue;
     if (ORDINARY_WAITS.includes(reason)) return { state: 'Starting', message: 'Its pod is starting.', stuck: false };
-    // An agent exits to change its major version, and the kubelet calls every wait before a restart a crash loop.
+    // An agent exits on purpose to change its major version, and the kubelet reports every wait before a restart as
+    // CrashLoopBackOff.
     const upgrading = record?.upgrade?.stage === 'switched';
     if (upgrading && reason === 'CrashLoopBackOff' && lastState?.terminated?.exitCode === 0) {
       return { state: 'Upgrading', message: 'Its container restarts for the major upgrade.', stuck: false };

@@ -8,8 +8,8 @@ export type WindowState =
   | { readonly open: false; readonly opensAt: Date };
 
 /**
- * Whether a window such as `Sat:23:00-Sun:01:00` is open, in UTC. It includes its start and not its end. With no
- * window, or one that ends where it starts, any time will do.
+ * Tells whether a window such as `Sat:23:00-Sun:01:00` is open. Times are in UTC, and a window includes its start but
+ * not its end. If there is no window, or it ends where it starts, it is always open.
  */
 export function getWindowState(window: string | undefined, now: Date): WindowState {
   const [start, end] = window?.split('-').map(offsetInWeek) ?? [];
@@ -23,7 +23,10 @@ export function getWindowState(window: string | undefined, now: Date): WindowSta
   return closesAt < opensAt ? { open: true, closesAt } : { open: false, opensAt };
 }
 
-/** The sentence for a status that waits. It stays the same until the window opens, so waiting writes nothing. */
+/**
+ * Builds the status message for work that waits for the window. The text stays the same until the window opens, so the
+ * status is not rewritten during the wait.
+ */
 export function describeWindowWait(window: string | undefined, opensAt: Date): string {
   return `The maintenance window ${window} opens at ${opensAt.toISOString().replace('.000', '')}.`;
 }

@@ -1,4 +1,4 @@
-/** The settings in which a standby must not be below its primary, with the values that hold while a spec has none. */
+/** The settings that must be at least as high on a standby as on its primary, each with its default. */
 export const MATCHED_DEFAULTS = {
   max_connections: 100,
   max_worker_processes: 8,
@@ -12,7 +12,10 @@ export function isMatchedSetting(name: string): name is MatchedSetting {
   return Object.hasOwn(MATCHED_DEFAULTS, name);
 }
 
-/** The parameters that a spec may set, and whose context is `postmaster` in every version that has them. */
+/**
+ * The parameters that a spec may set and that PostgreSQL reads only at its start: their context is `postmaster` in
+ * every version that has them.
+ */
 const READ_AT_START = new Set([
   ...Object.keys(MATCHED_DEFAULTS),
   'autovacuum_freeze_max_age',
@@ -51,8 +54,8 @@ const READ_AT_START = new Set([
 ]);
 
 /**
- * Predicts whether a change needs a restart. A running server reports its pending settings itself, and that report
- * decides.
+ * Predicts whether changing a parameter needs a restart. The actual restart does not depend on this prediction, but on
+ * the pending settings that the running server reports.
  */
 export function needsRestart(parameter: string, major: number): boolean {
   return READ_AT_START.has(parameter) || (parameter === 'autovacuum_max_workers' && major < 18);
@@ -71,7 +74,7 @@ export interface OverriddenParameter {
   readonly value: string;
   /** The value that is in force. */
   readonly instead: string;
-  /** What goes wrong otherwise, as a clause. */
+  /** What would go wrong if the value were applied. It is a clause that is inserted into a message. */
   readonly harm: string;
 }
 
@@ -80,7 +83,7 @@ export interface ParameterRule extends Omit<OverriddenParameter, 'value'> {
   readonly harmful: RegExp;
 }
 
-// PostgreSQL takes any start of `false`, `no`, `true` and `yes`.
+// PostgreSQL accepts any prefix of `false`, `no`, `true` and `yes`.
 export const OFF_PATTERN = /^(off?|0|f(a(l(se?)?)?)?|no?)$/i;
 const ON_PATTERN = /^(on|1|t(r(ue?)?)?|y(es?)?)$/i;
 

@@ -12,7 +12,7 @@ export const STUCK_POD_STATES: readonly string[] = [NODE_LOST, STUCK_TERMINATING
 /** How long a kubelet may take to remove a pod whose grace period has ended. */
 const REMOVAL_TIMEOUT_MS = 60_000;
 
-/** A pod's `deletionTimestamp` is the end of its grace period. */
+/** Whether a pod should have been removed by now. A pod's `deletionTimestamp` is the end of its grace period. */
 export function isDeletionOverdue({ deletionTimestamp }: { readonly deletionTimestamp?: string }, now: Date): boolean {
   return deletionTimestamp !== undefined && now.getTime() - Date.parse(deletionTimestamp) > REMOVAL_TIMEOUT_MS;
 }

@@ -5,7 +5,7 @@ import { isImpossibleSchedule, needsBothDays, parseCronValues } from './cron-fie
 
 type Schedules = Pick<ClusterSpec, 'backup' | 'maintenance'>;
 
-/** The schedules of a valid spec that do not run as they seem to. */
+/** Finds the schedules in a valid spec that never run, or that run less often than they seem to. */
 export function findScheduleErrors(spec: Schedules): FieldError[] {
   return checkSchedules(spec, (schedule) => (isImpossibleSchedule(schedule) ? NEVER : describeChange(schedule)));
 }
@@ -27,7 +27,8 @@ function checkSchedules(
     'spec.maintenance.scrubSchedule': maintenance?.scrubSchedule,
   };
   return Object.entries(schedules).flatMap(([field, value]) => {
-    // Most schedules run on every day of the month. They are skipped, since a large fleet has many.
+    // Most schedules have `*` as the day of the month, and then cannot have either problem. Skipping them saves time in
+    // a large fleet.
     const advice = value === undefined || /^\S+ +\S+ +\* /.test(value) ? undefined : check(value);
     return advice ? [{ field, value, ...advice }] : [];
   });

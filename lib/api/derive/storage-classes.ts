@@ -6,8 +6,8 @@ interface StorageClassFacts {
 }
 
 /**
- * The names of the storage classes that are marked as the default. Kubernetes takes the first: the newest, and then by
- * name.
+ * Lists the storage classes that are marked as the default. The newest comes first, and ties are sorted by name, so the
+ * first is the one that Kubernetes uses.
  */
 export function findDefaultStorageClasses(classes: readonly StorageClassFacts[]): string[] {
   return classes

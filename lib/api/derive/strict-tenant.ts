@@ -1,6 +1,6 @@
 import type { StoreDefaults } from '../v1/store';
 
-// What a tenant's `strict` refuses. Admission and the checks at synth both go by these.
+// What a tenant with `spec.strict` refuses. The admission policies and the checks at synth share these definitions.
 
 /** Kubernetes reserves these names for the classes that preempt every other pod. */
 export const SYSTEM_PRIORITY_PREFIX = 'system-';
@@ -25,7 +25,7 @@ export function getTenantsFolder({ clusterName, backup }: StoreDefaults): string
   return backup?.destination && `${backup.destination.replace(/\/$/, '')}/${clusterName}/`;
 }
 
-/** Whether a destination is below another namespace's folder, or holds them all. */
+/** Whether a destination lies in another namespace's folder, or contains the folders of all namespaces. */
 export function reachesOtherTenants(destination: string, folder: string, namespace: string): boolean {
   const path = `${destination.replace(/\/$/, '')}/`;
   return folder.startsWith(path) || (path.startsWith(folder) && !path.startsWith(`${folder}${namespace}/`));

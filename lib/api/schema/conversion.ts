@@ -4,17 +4,20 @@ import type { CelValidation } from './rules';
 import { findNewerFormatError } from './stored-format';
 import { type FieldError, formatFieldError } from './validation';
 
-/** A spec of which any field may be missing. For a server-side apply, the API server converts parts of objects. */
+/** A spec in which any field may be missing. During a server-side apply, the API server converts partial objects. */
 export type PartOf<T> = T extends readonly (infer Item)[]
   ? PartOf<Item>[]
   : T extends object
     ? { [Name in keyof T]?: PartOf<T[Name]> }
     : T;
 
-/** A version that is still served, and no longer stored. It has the current version's status. */
+/** A version of a kind that is still served but no longer stored. Its status has the current version's schema. */
 export interface OlderVersion<Older extends z.ZodType = z.ZodType, Current extends z.ZodType = z.ZodType> {
   readonly version: string;
-  /** What is written through this version is validated by this schema alone, so make it as strict as the current. */
+  /**
+   * An object that is written through this version is validated by this schema alone, so make the schema as strict as
+   * the current version's.
+   */
   readonly spec: Older;
   toCurrent(spec: PartOf<z.input<Older>>): PartOf<z.input<Current>>;
   /** The fields that this function leaves out are kept in an annotation, and are put back after `toCurrent`. */
@@ -67,7 +70,7 @@ export function convertObject(versions: Versions, object: Versioned, apiVersion:
   return { ...object, apiVersion, metadata, spec };
 }
 
-/** `undefined` for the current version. */
+/** Finds the older version that `apiVersion` names. Returns `undefined` for the current version. */
 function findOlderVersion(
   { group, version, kind, olderVersions }: Versions,
   apiVersion = '',
@@ -78,7 +81,7 @@ function findOlderVersion(
   throw new Error(`${kind} has no version "${apiVersion}" here. Deploy the controller that was built with this CRD.`);
 }
 
-/** A copy with no `undefined` members. */
+/** Returns a deep copy without the members that are `undefined`. */
 function cloneAsJson(spec: unknown): unknown {
   return JSON.parse(JSON.stringify(spec ?? {}));
 }
@@ -121,7 +124,10 @@ function parseKept(text: string): KeptFields {
   }
 }
 
-/** Adds the field, unless it is there or the object that held it has been removed. */
+/**
+ * Returns `parent` with the field added. Nothing is added if the field is already set, or if the object that held the
+ * field has been removed.
+ */
 function withField(parent: unknown, [name, ...below]: readonly string[], value: unknown): unknown {
   if (name === undefined) return parent ?? value;
   if (!isRecord(parent)) return parent;

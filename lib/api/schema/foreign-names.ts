@@ -1,6 +1,6 @@
 /**
- * What CloudNativePG, Zalando's and Crunchy's operators, Capsule and common habit call Howdah's fields. Each key is the
- * end of a field's path, and applies to every schema that has such a field.
+ * The names that CloudNativePG, Zalando's and Crunchy's operators, Capsule and common usage have for Howdah's fields.
+ * Each key is the end of a field's path, and applies to every schema that has such a field.
  */
 export const FOREIGN_NAMES: Readonly<Record<string, readonly string[]>> = {
   instances: ['replicas', 'replicaCount', 'numberOfInstances', 'nodes', 'members'],
@@ -55,7 +55,7 @@ export const FOREIGN_NAMES: Readonly<Record<string, readonly string[]>> = {
 };
 
 /**
- * The sections that describe another program or another server, as each item of a list describes a thing of its own.
- * `pooler.parameters` is not a misplaced `parameters`, so no suggestion leads out of them.
+ * The sections that configure another program or another server. A suggestion for an unknown field never leads out of
+ * such a section, just as it never leads out of a list item: `pooler.parameters` is not a misplaced `parameters`.
  */
 export const SEPARATE_SECTIONS: readonly PropertyKey[] = ['pooler', 'monitoring', 'standby', 'restore', 'import'];

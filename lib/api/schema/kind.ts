@@ -12,12 +12,12 @@ export interface KindDefinition<Spec extends z.ZodType, Status extends z.ZodType
   readonly shortNames?: readonly string[];
   readonly namespaced: boolean;
   readonly description: string;
-  /** Rules on `metadata.name`, which their CEL calls `self`. */
+  /** The rules for `metadata.name`. In their CEL, the name is `self`. */
   readonly nameRules?: readonly Rule<string>[];
-  /** Built with `section()`, the whole spec is optional. */
+  /** The schema of the spec. If it is built with `section()`, an object may leave out the whole spec. */
   readonly spec: Spec;
   readonly status: Status;
-  /** Age is added at the end. */
+  /** The columns of `kubectl get`. The column Age is added at the end. */
   readonly columns: readonly PrinterColumn[];
   /** Rules that compare `self` with `oldSelf`. Only the API server knows both, so synth cannot check these rules. */
   readonly changeRules?: readonly CelValidation[];
@@ -46,17 +46,17 @@ export interface Kind<Spec extends z.ZodType = z.ZodType, Status extends z.ZodTy
   readonly group: string;
   readonly definition: KindDefinition<Spec, Status>;
   readonly olderVersions: readonly OlderVersion[];
-  /** Never set: it only carries the objects' type to the client and the runtime. */
+  /** This field is never set. It only passes the type of the kind's objects to the client and the runtime. */
   readonly objectType?: CustomObject<z.input<Spec>, z.output<Status>>;
-  /** Every error that the API server would find in a new object, and unknown fields. */
+  /** Returns every error that the API server would find in a new object, and an error for each unknown field. */
   validate(object: { readonly metadata?: unknown; readonly spec?: unknown }): FieldError[];
   /** The spec with its constant defaults filled in. It does not validate. */
   withDefaults(spec: z.input<Spec>): z.output<Spec>;
-  /** The object in another of the kind's versions, as its webhook answers. */
+  /** Converts an object to another version of the kind, as the conversion webhook does. */
   convert(object: Versioned, apiVersion: string): Versioned;
   /** @internal */
   specSchema(): FieldSchema;
-  /** A kind with older versions needs the `webhook`. */
+  /** Builds the CRD. `webhook` is required if the kind has older versions. */
   crd(webhook?: WebhookService): CustomResourceDefinition;
 }
 
@@ -97,7 +97,7 @@ export function defineKind<Spec extends z.ZodType, Status extends z.ZodType>(
   return buildKind(definition, []);
 }
 
-/** The same kind, served in one more version. Its controller converts between them. */
+/** Returns the same kind, served in one more version. The kind's controller converts objects between the versions. */
 export function withOlderVersion<Spec extends z.ZodType, Status extends z.ZodType, Older extends z.ZodType>(
   kind: Kind<Spec, Status>,
   older: OlderVersion<Older, NoInfer<Spec>>,
@@ -146,7 +146,8 @@ function buildCrd(
   webhook: WebhookService | undefined,
 ): CustomResourceDefinition {
   const { group, kind, plural, shortNames, namespaced } = definition;
-  // With no webhook the API server would only relabel objects, and then drop the fields that do not fit.
+  // Without a webhook, the API server would only change an object's `apiVersion`, and then drop the fields that do not
+  // fit that version.
   if (olderVersions.length > 0 && !webhook) {
     throw new Error(`${kind} has older versions, so its CRD needs a webhook. Install it with a CustomController.`);
   }

@@ -9,7 +9,9 @@ const anyName: Rule<string> = {
   fix: 'Use lower-case letters, digits, "-" and ".", with a letter or digit at each end.',
 };
 
-/** What `kubectl get -o yaml` prints, and `kubectl apply` takes back. */
+/**
+ * The metadata that the API server sets. `kubectl get -o yaml` prints these fields, and `kubectl apply` accepts them.
+ */
 const SERVER_FIELDS = [
   ...['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'managedFields', 'selfLink'],
   ...['deletionTimestamp', 'deletionGracePeriodSeconds'],

@@ -14,7 +14,7 @@ export interface FieldSchema {
   additionalProperties?: FieldSchema;
   enum?: string[];
   default?: unknown;
-  /** What an absent field means, when no constant can say it. */
+  /** Describes in words what leaving the field out means, for a default that is not a constant. */
   whenUnset?: string;
   unit?: Unit;
   'x-kubernetes-int-or-string'?: boolean;
@@ -97,7 +97,7 @@ export function fillDefaults(field: FieldSchema, given: unknown): unknown {
   const { items, properties } = field;
   if (items && Array.isArray(value)) return value.map((item) => fillDefaults(items, item));
   if (!properties || !isRecord(value)) return value;
-  // A loop, since synth and the controller run this for every database.
+  // This is a plain loop for the sake of speed, since synth and the controller run it for every database.
   const filled: Record<string, unknown> = {};
   for (const name in properties) {
     const child = fillDefaults(properties[name] ?? {}, value[name]);
@@ -106,7 +106,7 @@ export function fillDefaults(field: FieldSchema, given: unknown): unknown {
   return filled;
 }
 
-/** Nearly every default is a scalar or empty, for which `structuredClone` is far too slow. */
+/** Copies a default. Nearly every default is a scalar or is empty, and `structuredClone` is far too slow for those. */
 function cloneDefault(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(cloneDefault);
   if (!isRecord(value)) return value;
@@ -121,6 +121,6 @@ export interface PrinterColumn {
   readonly name: string;
   readonly type: 'string' | 'integer' | 'boolean' | 'date';
   readonly jsonPath: string;
-  /** 1 shows the column only with `-o wide`. */
+  /** With priority 1, the column is shown only by `kubectl get -o wide`. */
   readonly priority?: number;
 }

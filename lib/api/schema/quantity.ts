@@ -24,17 +24,17 @@ const multipliers: Record<string, number> = {
   Ei: 2 ** 60,
 };
 
-/** The amount in bytes or cores. It reads every form that the API server may return. */
+/** Parses a quantity into bytes or cores. Every form that the API server may return is accepted. */
 export function parseQuantity(quantity: Quantity): number {
   if (typeof quantity === 'number') return quantity;
   const [, digits, suffix = ''] = /^([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)([A-Za-z]*)$/.exec(quantity) ?? [];
   const multiplier = multipliers[suffix];
   if (digits === undefined || multiplier === undefined) throw new Error(`"${quantity}" is not a quantity.`);
-  // Rounding makes 700m equal 0.7, which the product alone does not.
+  // Without rounding, floating-point error would make 700m differ from 0.7.
   return Number((Number(digits) * multiplier).toPrecision(15));
 }
 
-/** Negative, zero or positive, so that `1000m` equals `1` and `2048Mi` equals `2Gi`. */
+/** Returns -1, 0 or 1. Amounts are compared and not texts, so `1000m` equals `1` and `2048Mi` equals `2Gi`. */
 export function compareQuantities(left: Quantity, right: Quantity): number {
   return Math.sign(parseQuantity(left) - parseQuantity(right));
 }
@@ -50,7 +50,10 @@ export function parseWalSize(size: string): number {
   return parseQuantity(size.replace(/([kMGT])B$/, (_, unit: string) => `${unit.toUpperCase()}i`));
 }
 
-/** CEL for the quantity in an integer-or-string field. `string()` would make the rule's cost unbounded. */
+/**
+ * Builds CEL that reads an integer-or-string field as a quantity. It avoids `string()`, which would make the rule's
+ * estimated cost unbounded.
+ */
 export function celQuantity(path: string): string {
   return `(type(${path}) == int ? quantity('0').add(int(${path})) : quantity(${path}))`;
 }

@@ -3,18 +3,19 @@ import { z } from 'zod';
 /** What is wrong, and what to do about it. `problem` follows the field's name: "must be from 1 to 20". */
 export interface Advice {
   readonly problem: string;
-  /** A whole sentence. */
+  /** What to do about the problem, as a complete sentence. */
   readonly fix: string;
 }
 
 /**
- * A rule that OpenAPI cannot state, or cannot explain. `holds` runs at synth and `cel` in the API server, and the two
- * must agree. Mind that `holds` sees the defaults filled in, while `cel` sees only what was written.
+ * A rule that OpenAPI cannot state, or cannot give a helpful message for. `holds` runs at synth and `cel` runs in the
+ * API server, and the two must agree. Note that `holds` sees the defaults filled in, while `cel` sees only what was
+ * written.
  */
 export interface Rule<T> extends Advice {
   readonly holds: (self: T) => boolean;
   readonly cel: string;
-  /** The field to blame, below the one that carries the rule: `networking.ssl`. */
+  /** The field that the error is reported on, relative to the schema that carries the rule: `networking.ssl`. */
   readonly field?: string;
 }
 
@@ -26,7 +27,7 @@ export interface CelValidation {
   readonly fieldPath?: string;
 }
 
-// Keyed by zod's checks, since those survive the copies that `.describe()` and the like make of a schema.
+// The keys are zod's checks and not its schemas, since `.describe()` and the like copy a schema but keep its checks.
 const celByCheck = new WeakMap<object, CelValidation>();
 
 export function formatAdvice({ problem, fix }: Advice): string {
@@ -53,11 +54,11 @@ export function withRules<S extends z.ZodType>(schema: S, ...rules: Rule<z.outpu
 }
 
 interface KeyRule extends Omit<Rule<string>, 'field'> {
-  /** A better fix for some keys. The API server's message has only `fix`. */
+  /** Returns a more specific fix for some keys. The API server's message always uses `fix`. */
   readonly fixFor?: (key: string) => string | undefined;
 }
 
-/** Adds rules that each key of a map must meet. Their CEL calls the key `key`. */
+/** Adds rules that each key of a map must meet. In their CEL, the variable `key` holds the key. */
 export function withKeyRules<S extends z.ZodType<Record<string, unknown>>>(schema: S, ...rules: KeyRule[]): S {
   return rules.reduce((result, rule) => {
     const template = JSON.stringify(`%s ${formatAdvice(rule).replaceAll('%', '%%')}`);
@@ -73,7 +74,10 @@ export function withKeyRules<S extends z.ZodType<Record<string, unknown>>>(schem
   }, schema);
 }
 
-/** Both halves of a rule that a text matches a pattern, which must keep to the syntax that RE2 shares. */
+/**
+ * Builds `holds` and `cel` for a rule that a text matches a pattern. The pattern must use only the syntax that
+ * JavaScript shares with RE2, which is what CEL uses.
+ */
 export function matches(pattern: RegExp, subject = 'self'): Pick<Rule<string>, 'holds' | 'cel'> {
   const source = JSON.stringify(`${pattern.ignoreCase ? '(?i)' : ''}${pattern.source}`);
   return { holds: (text) => pattern.test(text), cel: `${subject}.matches(${source})` };
@@ -119,7 +123,7 @@ function withCheck<S extends z.ZodType>(
       throw error;
     }
     for (const path of paths) {
-      // A copy, since zod prefixes the path in place.
+      // The path is copied, since zod prefixes it in place.
       payload.issues.push({
         code: 'custom',
         input: payload.value,

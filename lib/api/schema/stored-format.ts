@@ -1,8 +1,8 @@
 import type { z } from 'zod';
 
-// Whatever one release of Howdah writes for another to read is a JSON object with a `format`, or a list that begins
-// with one. The number stays while fields are only added and are optional, and rises with any other change. With no
-// number, the format is 1.
+// Data that one release of Howdah writes for another to read is a JSON object with a `format` number, or a list that
+// begins with such an object. Adding an optional field keeps the number, and any other change raises it. Data with no
+// number has format 1.
 
 /** The highest format that this release reads, and the format that it writes. */
 const FORMAT = 1;
@@ -10,9 +10,12 @@ const FORMAT = 1;
 /** The reason of a condition, and the state of an instance, while data in a newer format blocks progress. */
 export const FORMAT_TOO_NEW = 'FormatTooNew';
 
-/** A later release wrote the data. Unlike damaged data, it is never overwritten, since that release still needs it. */
+/**
+ * Thrown for data that a later release wrote. Unlike damaged data, such data is never overwritten, since the later
+ * release still needs it.
+ */
 export class NewerFormatError extends Error {
-  /** @param what is the subject of a sentence, such as "The Lease's record". */
+  /** @param what Names the data at the start of the message, such as "The Lease's record". */
   constructor(what: string, format: number) {
     super(
       `${what} has format ${format}, which needs a newer version of Howdah. It is left untouched: run the version that wrote it.`,
@@ -37,7 +40,10 @@ export function tryParseStored<T>(what: string, schema: z.ZodType<T>, text: stri
   return schema.safeParse(json).data;
 }
 
-/** @throws if the text is newer, missing or damaged. The message quotes none of the text, which may hold passwords. */
+/**
+ * Parses stored JSON.
+ * @throws if the text is newer, missing or damaged. The message quotes none of the text, which may hold passwords.
+ */
 export function parseStored<T>(what: string, schema: z.ZodType<T>, text: string | undefined): T {
   const value = tryParseStored(what, schema, text);
   if (value === undefined) throw new Error(`${what} is damaged.`);

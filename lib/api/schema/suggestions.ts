@@ -11,7 +11,7 @@ const normalize = (name: PropertyKey): string =>
     .toLowerCase()
     .replace(/[-_. ]/g, '');
 
-/** The names that `given` may be a misspelling of. Case and punctuation do not count. */
+/** Finds the names that `given` may be a misspelling of. Case and punctuation are ignored. */
 export function findClosestNames(given: string, names: readonly string[]): string[] {
   const word = normalize(given);
   const letters = (text: string): string => [...text].sort().join('');
@@ -26,7 +26,10 @@ export function findClosestNames(given: string, names: readonly string[]): strin
   return keepLowest(near, (name) => distance(normalize(name)));
 }
 
-/** The fields that may be meant by the unknown one at `path`: misspelt, named as elsewhere, or at the wrong level. */
+/**
+ * Suggests the fields that may be meant by the unknown field at `path`. The unknown field may be misspelt, have the
+ * name that another operator uses, or be at the wrong level.
+ */
 export function suggestFields(root: FieldSchema, path: FieldPath): FieldPath[] {
   const parent = path.slice(0, -1);
   const given = String(path.at(-1));
@@ -57,15 +60,13 @@ function canBeMeant(parent: FieldPath, field: FieldPath): boolean {
   return shared < field.length && shared > scope;
 }
 
-/**
- * Gives a suggestion the list indexes of `parent`, since the index of fields knows only the first item of each list.
- */
+/** Copies the list indexes of `parent` into a suggestion. `indexFieldsBySuffix` knows only index 0 of each list. */
 function copyListIndexes(parent: FieldPath, field: FieldPath): FieldPath {
   const shared = sharedLength(parent, field);
   return [...parent.slice(0, shared), ...field.slice(shared)];
 }
 
-/** Names a field beside `path` by its key alone, and any other in full. */
+/** Formats the suggestions as a question. A sibling of `path` is named by its key, and any other field by its path. */
 export function describeSuggestions(path: FieldPath, suggestions: readonly FieldPath[]): string {
   const isSibling = (field: FieldPath): boolean => stepsBetween(path.slice(0, -1), field) === 0;
   const name = (field: FieldPath): string => {
@@ -83,7 +84,10 @@ for (const [ours, names] of Object.entries(FOREIGN_NAMES)) {
 
 const indexes = new WeakMap<FieldSchema, Map<string, FieldPath[]>>();
 
-/** Every field under each ending of its path, so that `size`, `storageSize` and `storage.size` all find it. */
+/**
+ * Indexes every field under each suffix of its path, so that `size`, `storageSize` and `storage.size` all find the same
+ * field.
+ */
 function indexFieldsBySuffix(root: FieldSchema): Map<string, FieldPath[]> {
   const known = indexes.get(root);
   if (known) return known;
@@ -112,7 +116,7 @@ function stepsBetween(parent: FieldPath, field: FieldPath): number {
   return parent.length + holder.length - 2 * sharedLength(parent, holder);
 }
 
-/** For how many parts two paths agree, whichever items of lists they lead through. */
+/** Counts the leading parts that two paths share. Any two list indexes count as equal. */
 function sharedLength(one: FieldPath, other: FieldPath): number {
   const same = (at: number): boolean =>
     one[at] === other[at] || (typeof one[at] === 'number' && typeof other[at] === 'number');

@@ -51,7 +51,7 @@ export function findFieldErrors(schema: z.ZodType, input: unknown): FieldError[]
   return [...errors.values()].filter((error) => error.value !== undefined || !misnamed.has(error.field));
 }
 
-/** The names of a field and of those above it. */
+/** Lists the path of a field, and the path of each object that contains the field. */
 function listFieldAndParents(path: FieldPath): string[] {
   return path.map((_, index) => formatFieldPath(path.slice(0, index + 1)));
 }
@@ -104,7 +104,7 @@ function needsNormalizing(value: unknown, depth = 0): boolean {
   return !isPlain || depth > MAX_DEPTH || Object.values(value).some((child) => needsNormalizing(child, depth + 1));
 }
 
-/** The API server reads a null field as an absent one, if it knows the field. */
+/** Removes the known fields that are null, since the API server treats those as absent. */
 function withoutNulls(value: unknown, field: FieldSchema | undefined): unknown {
   if (Array.isArray(value)) return value.map((item) => withoutNulls(item, field?.items));
   if (!isRecord(value)) return value;
@@ -116,7 +116,7 @@ function withoutNulls(value: unknown, field: FieldSchema | undefined): unknown {
 }
 
 export function previewValue(value: unknown): string {
-  // JSON has no NaN, Infinity or BigInt.
+  // Numbers are not formatted as JSON, which has no NaN, Infinity or BigInt.
   const isNumeric = typeof value === 'number' || typeof value === 'bigint';
   const json = isNumeric ? String(value) : (JSON.stringify(value) ?? typeof value);
   // Errors end up in the logs of CI, so a URL's password is masked.
@@ -131,9 +131,9 @@ export function previewValue(value: unknown): string {
 export const MAX_DEPTH = 200;
 
 /**
- * The first field that contains itself or is nested absurdly deep, and so would overflow the stack of any walk.
- *
- * @param isOpaque tells the objects that no walk enters.
+ * Finds the first field that contains itself or is nested deeper than `MAX_DEPTH`. Such a field would overflow the
+ * stack of any code that walks the value.
+ * @param isOpaque Selects the objects that are not searched, because no other code walks into them either.
  */
 export function findCycle(root: unknown, isOpaque: (value: object) => boolean = () => false): FieldError | undefined {
   const ancestors: object[] = [];
@@ -156,7 +156,8 @@ export function findCycle(root: unknown, isOpaque: (value: object) => boolean = 
 }
 
 /**
- * A construct always contains itself, by way of its scope, so the error names the field that was given the construct.
+ * Builds the error for a cycle. A construct always contains itself, through its scope. So if the cycle passes through a
+ * construct, the error names the field whose value is the construct.
  */
 function describeCycle(ancestors: readonly object[], path: readonly PropertyKey[], problem: string): FieldError {
   const classes = ancestors.map(

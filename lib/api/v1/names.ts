@@ -2,7 +2,7 @@ export const DATABASE_GROUP = 'database.company.com';
 export const PLATFORM_GROUP = 'platform.example.com';
 
 export const DEFAULT_PLATFORM_NAMESPACE = 'howdah-system';
-/** The controller's Deployment, ServiceAccount and field manager. */
+/** The name of the controller's Deployment, ServiceAccount and field manager. */
 export const CONTROLLER_NAME = 'howdah-controller';
 export const CONTROLLER_POD_LABELS = { 'app.kubernetes.io/name': CONTROLLER_NAME } as const;
 export const LEADER_LEASE_NAME = `postgres-operator.${DATABASE_GROUP}`;
@@ -13,10 +13,13 @@ export const MANAGED_BY = 'howdah';
 export const MANAGED_LABELS = { [MANAGED_BY_LABEL]: MANAGED_BY } as const;
 export const CLUSTER_LABEL = `${DATABASE_GROUP}/cluster`;
 
-/** The ports that the agent takes in every database pod. */
+/** The ports that the agent listens on in every database pod. */
 export const AGENT_PORTS = [9410, 9411] as const;
 
-/** A pod's `controller-revision-hash` label holds the StatefulSet's name and 11 more characters, in 63. */
+/**
+ * A pod's `controller-revision-hash` label holds the StatefulSet's name and 11 more characters, and a label's value may
+ * have at most 63.
+ */
 export const MAX_CLUSTER_NAME_LENGTH = 52;
 
 /** The labels that select a cluster's pods. */

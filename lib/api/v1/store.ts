@@ -67,7 +67,10 @@ export interface StoreDefaults {
   readonly backup?: GivenStore;
 }
 
-/** Normalizes an endpoint, so that two spellings of one address compare equal. No endpoint gives the empty string. */
+/**
+ * Normalizes an endpoint, so that two spellings of one address compare equal. Returns the empty string if there is no
+ * endpoint.
+ */
 export function normalizeEndpoint(endpoint: string | undefined): string {
   const url = endpoint?.toLowerCase().replace(/\/$/, '') ?? '';
   return url.replace(/^(https:.*):443$|^(http:.*):80$/, '$1$2');

@@ -9,12 +9,12 @@ export const postgresVersion = text(VERSION_PATTERN, 32, {
   fix: 'Use a major from "12" to "18", or pin one of its minors, such as "14.5".',
 });
 
-/** 14 for both `14` and `14.5`. */
+/** Returns 14 for both `14` and `14.5`. */
 export function parseMajorVersion(version: string): number {
   return Number.parseInt(version, 10);
 }
 
-/** The oldest Kubernetes whose CEL has all that the CRDs and the guards use. */
+/** The oldest Kubernetes whose CEL supports everything that the CRDs and the admission policies use. */
 export const MIN_KUBERNETES = '1.31';
 
 /** The oldest Argo CD that takes the newest commit when it retries a sync. */

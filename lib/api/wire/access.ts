@@ -21,22 +21,22 @@ export type AccessConfig = z.output<typeof accessConfigSchema>;
 
 const problemSchema = z.object({ reason: z.string(), message: z.string() });
 
-/** Something that the spec asks for and that cannot be done, as a condition tells it. */
+/** Something that the spec asks for and that cannot be done, as the reason and the message of a condition. */
 export type AccessProblem = z.output<typeof problemSchema>;
 
 export const accessReportSchema = z.object({
   /** The ids of the logins that this server would let in. */
   logins: z.array(z.string()),
-  /** From the primary: the generation whose roles and databases it has been through. */
+  /** Only the primary reports this. It is the generation of the spec whose roles and databases were last processed. */
   generation: z.int().optional(),
   problems: z.array(problemSchema),
-  /** From the primary: the declared databases that exist. */
+  /** Only the primary reports this. It lists the declared databases that exist. */
   databases: z.array(databaseIdSchema).optional(),
 });
 
 export type AccessReport = z.output<typeof accessReportSchema>;
 
-/** A digest of the certificates in the `data` of an instance Secret. */
+/** Computes a digest of the certificates in the `data` of an instance Secret. */
 export function certificatesDigest(data: Readonly<Record<string, string>>): string {
   const certificates = Object.entries(data).filter(([key]) => key.endsWith('.crt'));
   return createHash('sha256').update(certificates.map(String).sort().join()).digest('hex').slice(0, 16);

@@ -23,7 +23,7 @@ export const advisorReportSchema = z
     ...advisorFindingFields,
     /** Why there is no advice, or only a part of it. */
     obstacle: z.object({ reason: z.string(), message: z.string() }),
-    /** The primary's unused indexes, each with the key by which standbys name it. */
+    /** The primary's unused indexes. Each has the key under which standbys list the same index in `unscanned`. */
     unused: z.array(unusedIndexSchema.extend({ key: z.string() })),
     /** The keys of the largest indexes that this instance has not scanned for `unusedAfterMs`. */
     unscanned: z.array(z.string()),

@@ -9,7 +9,7 @@ export type AuditConfig = z.output<typeof auditConfigSchema>;
 export const auditReportSchema = z.object({
   method: auditMethod,
   statements: z.string(),
-  /** Whether the image has pgaudit, which the next start of PostgreSQL loads. */
+  /** Whether the image has pgaudit, and PostgreSQL must restart to load it. */
   awaitsRestart: z.boolean(),
   /** Why records do not reach the syslog receiver. */
   error: z.string().optional(),

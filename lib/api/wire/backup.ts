@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { backupFactsSchema, backupSummarySchema } from '../v1/cluster/backup';
 import { storeSchema } from './store';
 
-// What the controller and the agent tell each other of backups.
+// What the controller and the agent tell each other about backups.
 
 const requestSchema = z.object({ uid: z.string(), type: backupSummarySchema.shape.type, rotateKey: z.boolean() });
 
@@ -12,8 +12,8 @@ export type RequestedBackup = z.output<typeof requestSchema>;
 export const backupConfigSchema = z.object({
   store: storeSchema,
   /**
-   * `<platform's clusterName>/<namespace>/<name>`. A restored copy has its source's system identifier, but another
-   * owner.
+   * Identifies the cluster that writes the archive, as `<platform's clusterName>/<namespace>/<name>`. The system
+   * identifier would not do, since a restored copy has the same one as its source.
    */
   owner: z.string(),
   /** The key's Secret is named even with encryption off, since earlier backups may need it. */
@@ -28,7 +28,7 @@ export const backupConfigSchema = z.object({
   requests: z.array(requestSchema),
   /** The id of the latest backup that passed a verification. It does not expire. */
   lastGoodBackup: z.string().optional(),
-  /** The last verification and the next, for the metrics. */
+  /** The result of the last verification and the time of the next one, which the agent exposes as metrics. */
   verification: z
     .object({ passed: z.boolean(), finishedAt: z.string(), restoreSeconds: z.number(), nextAt: z.string() })
     .partial()

@@ -1,6 +1,9 @@
 import { z } from 'zod';
 
-/** The condition that is true while an index may be sorted by other rules than an instance's image has. */
+/**
+ * The condition that is true while an index may have been built with other collation rules than those in an instance's
+ * image.
+ */
 export const COLLATION_MISMATCH = 'CollationMismatch';
 
 /** A report names no more than this many indexes, collations or failures. */
@@ -8,9 +11,9 @@ export const MAX_REPORTED_NAMES = 20;
 
 /** An agent leaves this report out until it has checked, and in a cluster that has never used a versioned collation. */
 export const collationReportSchema = z.object({
-  /** The collations under the indexes at risk. A version is null if the library has none, as with musl. */
+  /** The changed collations that the indexes at risk use. A version is null if the library has none, as with musl. */
   changes: z.array(z.object({ collation: z.string(), from: z.string().nullable(), to: z.string().nullable() })),
-  /** The first of the indexes at risk. `index` is quoted, and has its schema. */
+  /** The first few of the indexes at risk. `index` is quoted as in SQL, and includes the schema. */
   indexes: z.array(z.object({ database: z.string(), index: z.string() })),
   /** How many indexes are at risk in all. */
   count: z.int(),

@@ -1,14 +1,17 @@
 import { z } from 'zod';
 
-/** POSTed as JSON to `/command` on an agent's peer port, which answers with a `CommandResult` at once. */
+/**
+ * A command for an agent. It is POSTed as JSON to `/command` on the peer port, and the agent answers at once with a
+ * `CommandResult`.
+ */
 export const commandSchema = z.discriminatedUnion('kind', [
-  /** To the primary: hand over to that pod, or to the best standby. */
+  /** Sent to the primary: switch over to the pod `to`, or else to the best standby. */
   z.object({ kind: z.literal('switchover'), to: z.string().optional() }),
-  /** To any instance: become the primary, even if commits are lost. */
+  /** Sent to any instance: become the primary, even if commits are lost. */
   z.object({ kind: z.literal('force') }),
-  /** To any instance: stop PostgreSQL cleanly and start it again. A primary stays the primary. */
+  /** Sent to any instance: stop PostgreSQL cleanly and start it again. A primary stays the primary. */
   z.object({ kind: z.literal('restart') }),
-  /** To any instance but the primary: drop the data and copy the primary's. */
+  /** Sent to any instance but the primary: delete the data, and copy the primary's data. */
   z.object({ kind: z.literal('rebuild') }),
 ]);
 

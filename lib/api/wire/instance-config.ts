@@ -9,8 +9,8 @@ import { sourceConfigSchema } from './sources';
 import { upgradeOrderSchema } from './upgrade';
 
 /**
- * The agent watches this ConfigMap and the instance Secret. A cluster's name holds no dot, so their names cannot
- * collide with a role's Secret.
+ * The name of the ConfigMap that the agents watch, as they watch the instance Secret of the same name. A cluster's name
+ * holds no dot, so this name cannot collide with a role's Secret.
  */
 export const instanceConfigName = (cluster: string): string => `${cluster}.instance`;
 
@@ -34,20 +34,23 @@ export const instanceConfigSchema = z.object({
   format: z.literal(1),
   /** The PostgreSQLCluster's UID, for events. */
   clusterUid: z.string(),
-  /** The `metadata.generation` that this was made from. */
+  /** The cluster's `metadata.generation` from which this configuration was built. */
   generation: z.int(),
-  /** How many should run. Members from this ordinal up hand over and leave the record. */
+  /** How many instances should run. Members with this ordinal or a higher one hand over and leave the record. */
   instances: z.int(),
-  /** `spec.instances`, while autoscaling has added to it. The quorum goes by this. */
+  /** `spec.instances`, set while autoscaling has added replicas. The quorum is computed from this number. */
   declaredInstances: z.int().optional(),
-  /** The pods that run, which is more than `instances` while some are leaving. */
+  /** How many pods run. This is more than `instances` while some instances are leaving. */
   pods: z.int(),
-  /** The pods on nodes that are being drained, and standbys that are ending or suspect. None of them should be the primary. */
+  /**
+   * The pods that should not be the primary: those on nodes that are being drained, and standbys that are terminating
+   * or suspect.
+   */
   draining: z.array(z.string()),
   synchronous: z.boolean(),
   autoFailover: z.boolean(),
   paused: z.boolean(),
-  /** Whether `paused` is set for the sake of a hibernation, or of waking from one. */
+  /** Whether `paused` is set because the cluster is hibernating or waking up. */
   hibernation: z.boolean().optional(),
   /** The next step of a rolling restart. */
   restart: restartRequestSchema.optional(),
@@ -67,12 +70,12 @@ export const instanceConfigSchema = z.object({
   predictive: predictiveConfigSchema.optional(),
   /** Left out while the index advisor is off. */
   advisor: advisorConfigSchema.optional(),
-  /** Whether the exporter is to have a role. */
+  /** Whether the agent should keep a PostgreSQL role for postgres_exporter. */
   exporter: z.boolean().optional(),
   logLevel: logLevelSchema.optional(),
   /** Left out while no backups are taken. */
   backup: backupConfigSchema.optional(),
-  /** Where the first data comes from. Left out once the cluster has served. */
+  /** Where a new cluster gets its data from. Left out once the cluster has served clients. */
   source: sourceConfigSchema.optional(),
   upgrade: upgradeOrderSchema.optional(),
 });

@@ -16,7 +16,7 @@ export const REPORT_ANNOTATION = `${DATABASE_GROUP}/report`;
 export const instanceReportSchema = z.object({
   format: z.literal(1),
   role: z.enum(['primary', 'candidate', 'standby', 'none']),
-  /** Whether the instance serves: commits as the primary, or reads as a streaming standby. */
+  /** Whether the instance serves clients: it accepts commits as the primary, or reads as a streaming standby. */
   ready: z.boolean(),
   /**
    * What the instance is doing, in one word that is also valid as a condition's reason: `Serving`,
@@ -25,7 +25,10 @@ export const instanceReportSchema = z.object({
   state: z.string(),
   /** The state as a sentence. An instance that waits says for what, and what a person can do. */
   message: z.string(),
-  /** Whether the wait may need a person: a foreign volume, no safe candidate, a server that cannot start. */
+  /**
+   * Whether a person may have to help, as when the volume is another cluster's, no candidate is safe to promote, or
+   * PostgreSQL cannot start.
+   */
   stuck: z.boolean(),
   term: z.int(),
   timeline: z.int().optional(),

@@ -2,18 +2,18 @@ import { AGENT_PORTS, DATABASE_GROUP } from '../v1/names';
 
 // The ports, variables, labels and Secret of an instance, on which the controller, the agent and the CLI agree.
 
-/** Mutual TLS: messages between agents, and the CLI's commands. */
+/** The agent's port for mutual TLS. It takes messages from other agents, and commands from the CLI. */
 export const PEER_PORT = AGENT_PORTS[0];
-/** Plain HTTP: `/livez`, `/readyz`, and the live report at `/status`. */
+/** The agent's port for plain HTTP. It serves `/livez`, `/readyz`, and the live report at `/status`. */
 export const STATUS_PORT = AGENT_PORTS[1];
 
-/** The agent's environment, beside `HOWDAH_SERVICE_ACCOUNT_DIR`. */
+/** The environment variables that the agent reads, in addition to `HOWDAH_SERVICE_ACCOUNT_DIR`. */
 export interface AgentEnvironment {
   POD_NAME: string;
   POD_NAMESPACE: string;
   POD_IP: string;
   HOWDAH_CLUSTER: string;
-  /** `0.0.0.0` stands for every interface, IPv6 included. */
+  /** The address to listen on. `0.0.0.0` stands for every interface, IPv6 included. */
   HOWDAH_LISTEN_ADDRESS: string;
   /** Where the PVC is mounted. PostgreSQL's data directory is `pgdata` below it. */
   HOWDAH_VOLUME_DIR: string;
@@ -32,7 +32,10 @@ export const instanceSecretName = (cluster: string): string => `${cluster}.insta
 
 /** The keys of the instance Secret. */
 export const INSTANCE_SECRET_KEYS = {
-  /** The certificate that instances show each other. Only the cluster's own CA ever signs it, or is trusted for it. */
+  /**
+   * The certificate that instances present to each other. It is always signed by the cluster's own CA, and instances
+   * trust no other CA for it.
+   */
   certificate: 'tls.crt',
   key: 'tls.key',
   ca: 'ca.crt',
@@ -42,13 +45,13 @@ export const INSTANCE_SECRET_KEYS = {
   serverCa: 'server-ca.crt',
   /** The logins of all roles, as the JSON that logins.ts defines. */
   logins: 'logins.json',
-  /** The password that new data gives the role `app`. */
+  /** The password that the role `app` gets when a new database is initialized. */
   appPassword: 'app.password',
 } as const;
 
 /** The common name of the instance certificate. Whoever presents it is a peer. */
 export const INSTANCE_COMMON_NAME = 'howdah-instance';
-/** The name that peers expect in each other's certificate, while they connect by IP address. */
+/** The name that agents expect in each other's certificates, since they connect by IP address and have no host name. */
 export const PEER_SERVER_NAME = 'instance.howdah.internal';
 
 /**

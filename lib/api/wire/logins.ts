@@ -8,8 +8,8 @@ const loginSchema = z.object({
   name: z.string(),
   password: z.string(),
   /**
-   * Random, and new with each password. An agent reports the ID once the password works, which reveals nothing of the
-   * password.
+   * A random ID that is new with each password. An agent reports the ID once the password works, so the report reveals
+   * nothing about the password.
    */
   id: z.string(),
   /** Whether the password came from the role's `passwordSecret`. */
@@ -18,13 +18,13 @@ const loginSchema = z.object({
 
 const roleLoginsSchema = z.object({
   role: z.string(),
-  /** What the role's Secret holds. There is none until the first password works. */
+  /** The login that the role's Secret holds. Left out until the first password works. */
   current: loginSchema.extend({ since: z.iso.datetime() }).optional(),
   /** The login that is being set in PostgreSQL, and is not in the role's Secret yet. */
   next: loginSchema.optional(),
-  /** What the role's Secret held before. */
+  /** The login that the role's Secret held before the current one. */
   previous: loginSchema.extend({ until: z.iso.datetime() }).optional(),
-  /** The last request for a rotation that was taken up. */
+  /** The last request for a password rotation that the controller has acted on. */
   request: z.string().optional(),
 });
 
@@ -43,7 +43,7 @@ export function parseStoredLogins(text: string): StoredLogins {
   return parseStored("The instance Secret's logins.json", storedLoginsSchema, text);
 }
 
-/** Every login that must work, once each. */
+/** Lists every login that must work. If a login has several passwords, the newest one is listed. */
 export function listLoginsInUse({ roles }: StoredLogins): LoginInUse[] {
   return roles.flatMap(({ role, previous, current, next }) => {
     const oldestFirst = [previous, current, next].filter((login) => login !== undefined);

@@ -27,7 +27,7 @@ export const poolerConfigSchema = z.object({
   poolSize: z.int(),
   maxClients: z.int(),
   requireTls: z.boolean(),
-  /** PostgreSQL's port, for a primary whose agent cannot be asked. */
+  /** PostgreSQL's port. The pooler uses it when it cannot ask the primary's agent for the port. */
   port: z.int(),
   /** The certificate that clients see, and the CAs that verify PostgreSQL. Nobody can log in with this certificate. */
   tls: z.object({ cert: z.string(), key: z.string(), ca: z.string() }),
@@ -39,8 +39,9 @@ export const poolerConfigSchema = z.object({
 export type PoolerConfig = z.output<typeof poolerConfigSchema>;
 
 /**
- * A pooler keeps a link to each instance: this request to the status port, upgraded to lines of JSON in both
- * directions. It names the cluster, since a pod's address may have passed to another cluster's pod.
+ * Each pooler keeps a connection, called a link, to each instance. The link starts as a request for this path on the
+ * status port, and is upgraded to lines of JSON in both directions. The path names the cluster, since a pod's address
+ * may have passed to another cluster's pod.
  */
 export const poolerLinkPath = (namespace: string, cluster: string): string => `/pooler/${namespace}/${cluster}`;
 export const LINK_PROTOCOL = 'howdah-pooler';
@@ -48,10 +49,13 @@ export const LINK_HEARTBEAT_MS = 1000;
 /** Either side ends a link on which it hears nothing for this long. */
 export const LINK_TIMEOUT_MS = 5000;
 
-/** PgBouncer puts its ID into each client's cancel key, by which another pod knows where to forward a cancel request. */
+/**
+ * The highest peer ID of a PgBouncer. PgBouncer puts its ID into each client's cancel key, so that another pod knows
+ * where to forward a cancel request.
+ */
 export const MAX_PEER_ID = 16_383;
 const peerIdSchema = z.int().min(1).max(MAX_PEER_ID);
-/** The host is an IP address, and goes into PgBouncer's settings. */
+/** Another pod of the pooler. `host` is limited to an IP address, since it is written into PgBouncer's settings. */
 export const poolerPeerSchema = z.object({ id: peerIdSchema, host: z.string().regex(/^[0-9a-f.:]{2,45}$/) });
 
 export type PoolerPeer = z.output<typeof poolerPeerSchema>;
@@ -73,8 +77,8 @@ export const poolerOfferSchema = z.object({
 export type PoolerOffer = z.output<typeof poolerOfferSchema>;
 
 /**
- * A pooler's answer. `drainedAt` is the latest offer at which the pooler had paused its clients and had no transaction
- * left.
+ * A pooler's answer to an offer. `drainedAt` is the `serial` of the latest offer at which the pooler had paused its
+ * clients and had no transaction left.
  */
 export const poolerAnswerSchema = z.object({
   format: z.literal(1),

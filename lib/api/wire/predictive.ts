@@ -1,7 +1,10 @@
 import { z } from 'zod';
 import { diskFields, wraparoundSchema } from '../v1/cluster/predictive';
 
-/** The instructions for predictive maintenance. Each applies to one term or one finding, however often it is read. */
+/**
+ * The instructions for predictive maintenance. Each applies to one term or one finding, so an agent that reads an
+ * instruction again does not repeat it.
+ */
 export const predictiveConfigSchema = z.object({
   scrubSchedule: z.string(),
   /** Asks the primary of `term` to switch over to the pod `to`. */
@@ -45,9 +48,9 @@ export const predictiveReportSchema = z.object({
   wraparound: wraparoundSchema.optional(),
   damage: findingSchema.optional(),
   ioErrors: findingSchema.optional(),
-  /** The median time of a write with its sync. Left out up to `FAST_SYNC_MS`. */
+  /** The median time that a write and its sync take. Left out if that is `FAST_SYNC_MS` or less. */
   syncMs: z.int().optional(),
-  /** Why damage would go unnoticed. */
+  /** Set if damaged pages would go unnoticed, with the reason. */
   unchecked: z.object({ reason: z.string(), message: z.string() }).optional(),
   scrubbedAt: z.string().optional(),
   /** The `id` of the `verify` instruction that the instance has passed. */

@@ -10,7 +10,10 @@ export const RECORD_ANNOTATION = `${DATABASE_GROUP}/record`;
 /** An annotation of a cluster's Lease, which is "true" while `howdah pause` is in force. It acts like `spec.paused`. */
 export const PAUSED_ANNOTATION = `${DATABASE_GROUP}/paused`;
 
-/** The state that instances report while a person must choose between two primaries that an old Lease has led to. */
+/**
+ * The state that instances report when an outdated Lease has led to two primaries, and a person must choose between
+ * them.
+ */
 export const RIVAL_PRIMARIES_STATE = 'RivalPrimaries';
 
 /** An LSN, as a number of bytes. A double holds up to 8 PiB exactly. */
@@ -20,14 +23,15 @@ const lsn = z.int().nonnegative();
 export const timelineForkSchema = z.object({ timeline: z.int(), fork: lsn });
 
 const memberSchema = z.object({
-  /** `<pod>/<volume ID>`, so that a wiped volume is a new member. */
+  /** The member's ID is `<pod>/<volume ID>`, so that a pod with a wiped volume is a new member. */
   id: z.string(),
   /** The pod's IP address. */
   address: z.string(),
-  /** PostgreSQL's port in that pod. Members differ in it while a new one is rolled out. */
+  /** PostgreSQL's port in the member's pod. Members have different ports while a change of the port is rolled out. */
   port: z.int().optional(),
   /**
-   * New with each start of the agent. Writing a new value voids any write that the previous agent still had in flight.
+   * An ID that is new with each start of the agent. Writing the new ID voids any write that the previous agent still
+   * had in flight.
    */
   boot: z.string(),
   /**
@@ -44,7 +48,9 @@ const upgradeSchema = z.object({
   to: z.int(),
   attempt: z.int(),
   stage: z.enum(['running', 'switched', 'done', 'interrupted', 'failed']),
-  /** The primary that runs pg_upgrade, and its term. The switch is only ever written in that term. */
+  /**
+   * The primary that runs pg_upgrade, and its term. The switch to the new version is only ever written in that term.
+   */
   by: z.string(),
   term: z.int(),
   /** Why the upgrade was given up, or what was left undone. */
@@ -54,50 +60,61 @@ const upgradeSchema = z.object({
       at: z.string(),
       /** The system identifier of the data that pg_upgrade made. */
       systemId: z.string(),
-      /** The LSN of the old system's last checkpoint. A standby that has this checkpoint holds every commit. */
+      /** The LSN of the last checkpoint before the upgrade. A standby that has this checkpoint holds every commit. */
       checkpoint: lsn,
       history: z.array(timelineForkSchema),
-      /** The standby that keeps its old data until the new version is open, even if it cannot copy meanwhile. */
+      /**
+       * The standby that keeps its old data until the new version is open to clients, even if it has no room to copy
+       * the new data meanwhile.
+       */
       keeper: z.string().nullable(),
     })
     .optional(),
 });
 
-/** Which writes a record descends from. */
+/** Records which writes a record descends from, so that two copies of the record can be compared. */
 const lineageSchema = z.object({
   /** The record descends from every write up to this revision, whoever made the write. */
   floor: z.int(),
   /** The revision of each member's last write. */
   writers: z.record(z.string(), z.int()),
-  /** The last write that said where commits go: it gave out a timeline, recorded a primary, or changed the quorum. */
+  /**
+   * The last write that decided where commits go, by assigning a timeline, recording a primary or changing the quorum.
+   */
   decided: z.object({ by: z.string(), revision: z.int() }).optional(),
 });
 
 const clusterRecordSchema = z.object({
   format: z.literal(1),
-  /** Rises with every write but a renewal. */
+  /** Rises with every write, except a write that only renews the Lease. */
   revision: z.int(),
   lineage: lineageSchema.optional(),
   /** Rises with every write by the leader. */
   renewals: z.int(),
   term: z.int(),
-  /** The member that won this term. It takes no commit before it is the primary. */
+  /** The member that won this term's election. It accepts no commit until it has become the primary. */
   candidate: z.string().nullable(),
-  /** The last member that was opened to clients. It stays during an election; null if there never was one. */
+  /** The last member that was opened to clients, or null if none ever was. It stays set during an election. */
   primary: z.string().nullable(),
-  /** The term in which `primary` was opened. It serves only while this is still the term. */
+  /** The term in which `primary` was opened to clients. The primary serves only while this equals `term`. */
   primaryTerm: z.int(),
-  /** Who should be the next primary, in a switchover or a forced failover. */
+  /** The member that should be the next primary, in a switchover or a forced failover. */
   successor: z.string().nullable(),
   /** Whether `successor` may win this term although commits may be lost. */
   forced: z.boolean(),
-  /** Whether this record was pieced together from copies. The next election then needs every member. */
+  /**
+   * Whether this record was rebuilt from the members' copies after it was lost. The next election then needs every
+   * member.
+   */
   rebuilt: z.boolean(),
-  /** Members whose WAL may differ from the primary's under the same timeline numbers. They abstain until they have copied it. */
+  /**
+   * The members whose WAL may differ from the primary's although the timeline numbers are the same. They take no part
+   * in elections until they have copied the primary's data.
+   */
   mustCopy: z.array(z.string()).optional(),
   members: z.array(memberSchema),
   systemId: z.string().nullable(),
-  /** The latest timelines that lead to the primary's, oldest first. */
+  /** The most recent timelines in the primary's history, oldest first. */
   history: z.array(timelineForkSchema),
   /** The highest timeline ever given to a candidate, so that no two branches share a number. */
   lastTimeline: z.int(),
@@ -105,30 +122,43 @@ const clusterRecordSchema = z.object({
   quorum: z.object({ standbys: z.array(z.string()), k: z.int() }),
   /** The primary's LSN when it last wrote this record. */
   position: lsn,
-  /** The `failoverTimeout` that all members go by, since each learns of a new spec at its own time. */
+  /**
+   * The `failoverTimeout` that all members use. It is in the record because members learn of a new spec at different
+   * times.
+   */
   failoverTimeoutMs: z.int().optional(),
-  /** Set while `failoverTimeoutMs` is longer than the spec's, because leaders kept missing it: by what factor, at most. */
+  /**
+   * Set while `failoverTimeoutMs` has been raised above the spec's value, because leaders kept missing the timeout. It
+   * is the factor by which the spec's value is multiplied, before the result is capped.
+   */
   timeoutFactor: z.int().optional(),
-  /** The systems that major upgrades have replaced, oldest first. Their data is stale, and not foreign. */
+  /**
+   * The system identifiers that major upgrades have replaced, oldest first. Data with such an identifier is this
+   * cluster's outdated data, and not another cluster's.
+   */
   formerSystemIds: z.array(z.string()).optional(),
   upgrade: upgradeSchema.optional(),
 });
 
-/** Stands in for a lost record while the members hand in the copies that their volumes hold. */
+/** Takes the place of a lost record while the members contribute the copies of the record that their volumes hold. */
 const lostRecordSchema = z.object({
   format: z.literal(1),
   lost: z.literal(true),
   members: z.array(memberSchema),
-  /** The best informed copy that was handed in, with the highest revision, term and timeline of any of them. */
+  /**
+   * The most up-to-date copy that a member has contributed, with the highest revision, term and timeline of all the
+   * copies.
+   */
   newest: clusterRecordSchema.nullable(),
-  /** Whether two of the copies each hold a decision that the other knows nothing of. */
+  /** Whether two copies have diverged, so that each holds a decision that the other lacks. */
   rivals: z.boolean().optional(),
-  /** The database systems that the copies speak of. More than one, and nobody can tell which is ours. */
+  /** The system identifiers in the copies. If there is more than one, nobody can tell which is this cluster's. */
   systemIds: z.array(z.string()),
 });
 
 /**
- * The content of a Lease. The normal record comes first, since every heartbeat carries it and a failed match is slow.
+ * The content of a Lease. The normal record comes first in the union, since every heartbeat carries that record and zod
+ * is slow to reject an option that does not match.
  */
 export const leaseContentSchema = z.union([clusterRecordSchema, lostRecordSchema]);
 
@@ -191,12 +221,15 @@ export function parsePodOrdinal(pod: string): number {
   return Number(pod.slice(pod.lastIndexOf('-') + 1));
 }
 
-/** The member that may take commits now, or null during an election. */
+/** Returns the member that may accept commits now, or null during an election. */
 export function getServingPrimary(record: ClusterRecord): string | null {
   return record.primaryTerm === record.term ? record.primary : null;
 }
 
-/** How many pods must run, counted from ordinal 0, before scaling down may remove the rest. */
+/**
+ * Counts the pods that must keep running: all up to the highest ordinal that the record names. Scaling down may remove
+ * the rest.
+ */
 export function countPodsInUse(record: ClusterRecord): number {
   const ids = [...record.members.map((member) => member.id), ...record.quorum.standbys, record.primary];
   return Math.max(0, ...ids.map((id) => (id === null ? 0 : parsePodOrdinal(getMemberPod(id)) + 1)));

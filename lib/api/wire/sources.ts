@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { bootstrapStatusSchema, standbyStatusSchema } from '../v1/cluster/sources';
 import { storeSchema } from './store';
 
-// What the controller tells the agents of `bootstrap` and `standby`, with every default filled in.
+// What the controller tells the agents about `spec.bootstrap` and `spec.standby`, with every default filled in.
 
 const archiveSourceSchema = z.object({ store: storeSchema, keySecret: z.string() });
 
@@ -35,7 +35,7 @@ export const sourceConfigSchema = z.discriminatedUnion('kind', [
   z.object({
     kind: z.literal('standby'),
     follows: z.union([archiveSourceSchema, serverSourceSchema]),
-    /** The field is gone from the spec. The source is still named, since what is left there must be replayed. */
+    /** True once `spec.standby` is removed. The source is still named, since its remaining WAL must be replayed. */
     promote: z.boolean(),
   }),
   /** The spec names a source that cannot be found. */

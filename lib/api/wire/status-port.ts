@@ -8,14 +8,16 @@ const amount = z.number().nonnegative();
 /** The load that clients put on one instance. */
 export const instanceLoadSchema = z.object({
   format: z.literal(1),
-  /** `<namespace>/<pod>`, since an address may have passed to another pod. */
+  /**
+   * The instance that answers, as `<namespace>/<pod>`. It is named since its address may have passed to another pod.
+   */
   instance: z.string(),
   /** Left out while PostgreSQL takes no connections. */
   server: z
     .object({
-      /** Counters and times can be compared only between answers with the same epoch. */
+      /** Counters and times can be compared only between answers that have the same `epoch`. */
       epoch: z.string(),
-      /** On the agent's monotonic clock. */
+      /** When the load was measured, on the agent's monotonic clock. */
       atMs: amount,
       /** Connections that run a statement and have written nothing, averaged over half a second. */
       activeConnections: amount,
@@ -23,7 +25,7 @@ export const instanceLoadSchema = z.object({
       transactions: amount,
       /** A counter of the transactions that wrote. */
       writes: amount,
-      /** 0 on a primary. Left out while a standby does not know. */
+      /** How far replay is behind the primary. It is 0 on a primary, and left out while a standby does not know. */
       lagBytes: amount.optional(),
     })
     .optional(),
@@ -39,7 +41,9 @@ export const API_CONTACT_PATH = '/api-contact';
 
 export const apiContactSchema = z.object({
   format: z.literal(1),
-  /** `<namespace>/<pod>`, since another pod may have taken over the address. */
+  /**
+   * The instance that answers, as `<namespace>/<pod>`. It is named since its address may have passed to another pod.
+   */
   instance: z.string(),
   /** False once the agent's watch of the API server has been down for a while. */
   reachable: z.boolean(),

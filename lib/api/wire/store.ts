@@ -8,8 +8,8 @@ export const storeSchema = z.object({
   region: z.string(),
   auth: z.enum(['Secret', 'WebIdentity']),
   /**
-   * `PodIdentity` is written as `WebIdentity` with this flag. An agent of an earlier release, which would refuse its
-   * whole configuration for an unknown `auth`, then keeps its database running.
+   * The `auth` value `PodIdentity` is stored as `WebIdentity` with this flag. An agent of an earlier release would
+   * refuse its whole configuration if `auth` had an unknown value. With the flag, it keeps its database running.
    */
   podIdentity: z.literal(true).optional(),
   credentialsSecret: z.string(),

@@ -2,9 +2,13 @@ import { z } from 'zod';
 import { upgradeStageSchema } from '../v1/cluster/upgrade';
 import type { ClusterRecord } from './record';
 
-// What the controller, the agent and the CLI agree on for a major upgrade. Its part of the record is in `record.ts`.
+// What the controller, the agent and the CLI agree on for a major upgrade. The upgrade's part of the failover record is
+// defined in record.ts.
 
-/** The pod that tries the two images together. A cluster's name holds no dot, so no instance has this name. */
+/**
+ * The name of the pod that checks whether the old and the new image work together. A cluster's name holds no dot, so no
+ * instance has this name.
+ */
 export const preflightName = (cluster: string): string => `${cluster}.upgrade`;
 
 /**
@@ -14,8 +18,8 @@ export const preflightName = (cluster: string): string => `${cluster}.upgrade`;
 export const OLD_PROGRAMS_VARIABLE = 'HOWDAH_OLD_PROGRAMS_DIR';
 
 /**
- * How often an upgrade is attempted if a kill interrupts it each time. An upgrade that PostgreSQL refuses is not
- * retried.
+ * How many times an upgrade is attempted, if each attempt is interrupted because a process is killed. An upgrade that
+ * PostgreSQL refuses is not retried.
  */
 const MAX_UPGRADE_ATTEMPTS = 3;
 
@@ -38,15 +42,15 @@ export const upgradeReportSchema = z.object({ id: z.string(), stage: upgradeStag
 export type UpgradeReport = z.output<typeof upgradeReportSchema>;
 
 /**
- * - `running`: the old version is stopped, and still is the cluster.
- * - `switched`: the new version is the cluster, and has taken no commit.
- * - `opened`: it has been opened to clients, so there is no way back.
+ * How far an upgrade has come. In `running`, the old version is stopped, but its data is still the cluster's data. In
+ * `switched`, the new version's data is the cluster's data, and has taken no commit yet. In `opened`, the new version
+ * has been opened to clients, so the upgrade can no longer be rolled back.
  */
 export type UpgradeOutcome = 'running' | 'switched' | 'opened' | 'done' | 'interrupted' | 'failed';
 
 /**
- * What has become of the record's upgrade. An election ends a running upgrade, and the new term shows that with no
- * further write.
+ * Returns how far the record's upgrade has come. An election interrupts a running upgrade, and this is not written to
+ * the record: it follows from the record's term being newer than the upgrade's.
  */
 export function getUpgradeOutcome({ upgrade, term, primaryTerm }: ClusterRecord): UpgradeOutcome | undefined {
   if (!upgrade) return undefined;
@@ -55,13 +59,16 @@ export function getUpgradeOutcome({ upgrade, term, primaryTerm }: ClusterRecord)
   return upgrade.attempt < MAX_UPGRADE_ATTEMPTS ? 'interrupted' : 'failed';
 }
 
-/** Whether an upgrade has replaced that database system, or had made it and was rolled back. */
+/**
+ * Whether the data with this system identifier is obsolete: either an upgrade has replaced the data, or the data was
+ * made by an upgrade that was rolled back.
+ */
 export function isSuperseded(record: ClusterRecord, systemId: string): boolean {
   const givenUp = hasSwitched(record) ? undefined : record.upgrade?.switched?.systemId;
   return systemId === givenUp || (record.formerSystemIds ?? []).includes(systemId);
 }
 
-/** Whether the record's system is the one that its upgrade made. */
+/** Whether the cluster has switched to the data that the record's upgrade made. */
 export function hasSwitched({ upgrade }: ClusterRecord): boolean {
   return upgrade?.stage === 'switched' || upgrade?.stage === 'done';
 }

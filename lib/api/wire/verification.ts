@@ -14,7 +14,9 @@ export const VERIFICATION_ANNOTATION = `${DATABASE_GROUP}/verification`;
  */
 export const VERIFY_REQUEST_ANNOTATION = `${DATABASE_GROUP}/verify-request`;
 
-/** The reason when the latest backup has passed, and some other object in the store has not. */
+/**
+ * The reason that is reported when the latest backup passed verification, but another object in the store is damaged.
+ */
 export const STORE_DAMAGED = 'StoreDamaged';
 
 const outcomeSchema = z.object({

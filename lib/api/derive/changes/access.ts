@@ -3,7 +3,10 @@ import type { ResolvedClusterSpec as Spec } from '../../v1/cluster/kind';
 import { listPreloadedExtensions } from '../parameters';
 import { type ChangeRules, reload, rollingRestart } from './effects';
 
-/** @param listFeatureLibraries Gives the libraries that stay loaded whatever the databases declare. */
+/**
+ * Builds the rules for changes to `spec.databases` and `spec.roles`.
+ * @param listFeatureLibraries Lists the libraries that features keep loaded, whatever the databases declare.
+ */
 export const buildAccessChangeRules = (listFeatureLibraries: (spec: Spec) => string[]): ChangeRules => ({
   'spec.databases': (from, to) => {
     const kept = [APP_DATABASE, ...to.databases.map(({ name }) => name)];

@@ -19,7 +19,8 @@ export const backupChangeRules: ChangeRules = {
       field === 'spec.backup.retention' &&
       parseDuration(to.backup.retention) < parseDuration(from.backup.retention)
     ) {
-      // The day of grace is counted from the retention in the status, and the status has none while backups are off.
+      // A shorter retention normally waits a day before it deletes backups. The controller detects the change from the
+      // retention in the status, and the status has no retention while backups are off.
       const when = was ? 'a day later' : 'if the store still holds any, with no day of grace';
       return { effect: 'DataDeleted', reason: `Backups beyond the shorter retention are deleted, ${when}.` };
     }
@@ -45,8 +46,8 @@ export function describeEndpointChange(from: string | undefined, to: string | un
 }
 
 /**
- * What a change of `keySecret` does to a cluster whose destination stays the same. `undefined` if the change is
- * harmless.
+ * Describes what a change of `keySecret` does to a cluster whose destination stays the same. Returns `undefined` if the
+ * change is harmless.
  */
 export function describeBackupKeyChange(
   cluster: string,

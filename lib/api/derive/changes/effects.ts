@@ -31,7 +31,10 @@ export const reload = (reason: string): Consequence => ({ effect: 'Reload', reas
 
 export const UNLOGGED = 'A switchover empties any unlogged tables.';
 
-/** Warns of unlogged tables: standbys do not have their rows, and a primary with a standby restarts by a switchover. */
+/**
+ * Returns a warning about unlogged tables if the cluster can have a standby. Such a cluster restarts its primary by a
+ * switchover, and standbys do not have the rows of unlogged tables.
+ */
 export function unloggedNote({ instances, autoscaling }: Spec): string {
   return instances > 1 || autoscaling ? ` ${UNLOGGED}` : '';
 }
@@ -56,10 +59,10 @@ export type ChangeRules = Record<string, ChangeRule>;
 /** What synth and `howdah plan` need to know about one feature. */
 export interface FeatureRules {
   readonly changes: ChangeRules;
-  /** Its fields that are compared as amounts, so that `1024Mi` to `1Gi` is no change. */
+  /** The feature's fields that are compared as amounts, so that `1024Mi` to `1Gi` is no change. */
   readonly quantityFields?: readonly RegExp[];
-  /** The libraries that it has PostgreSQL preload. */
+  /** Lists the libraries that PostgreSQL must preload for the feature. */
   listLibraries?(spec: Spec): string[];
-  /** The values in `spec.parameters` that it overrides. */
+  /** Lists the rules by which the feature overrides values in `spec.parameters`. */
   listParameterRules?(spec: Spec): readonly ParameterRule[];
 }

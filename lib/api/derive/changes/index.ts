@@ -28,14 +28,17 @@ import { predictiveChangeRules } from './predictive';
 import { sourceChangeRules } from './sources';
 
 export interface FieldChange extends Consequence {
-  /** Such as `spec.parameters.work_mem`, or `spec` when the cluster comes or goes. */
+  /** The field's path, such as `spec.parameters.work_mem`. It is `spec` when the cluster is added or removed. */
   readonly field: string;
   /** The field's value with defaults filled in, or `undefined` if the field is not set. */
   readonly before?: unknown;
   readonly after?: unknown;
 }
 
-/** What going from one valid spec to another does, field by field. A missing spec is a cluster that is not declared. */
+/**
+ * Lists the effect of each field that differs between two valid specs. A spec is `undefined` on the side where the
+ * cluster is not declared.
+ */
 export function listClusterChanges(before: ClusterSpec | undefined, after: ClusterSpec | undefined): FieldChange[] {
   if (!before) return after ? [{ field: 'spec', ...noEffect(CREATED) }] : [];
   const from = resolveClusterSpec(before);
@@ -58,7 +61,7 @@ export function podShapingFields(spec: Spec): Record<string, unknown> {
     'spec.resources': { requests: amounts(spec.resources.requests), limits: amounts(spec.resources.limits) },
     'spec.scheduling': spec.scheduling,
     'spec.podMetadata': spec.podMetadata,
-    // A workload identity is put into a pod as it is created.
+    // A workload identity is injected only when a pod is created, so a change of the ServiceAccount needs a new pod.
     'spec.serviceAccount': spec.serviceAccount,
     'spec.networking.port': spec.networking.port,
     'spec.monitoring.exporterImage': spec.monitoring.exporterImage,
@@ -73,7 +76,7 @@ function describeRemoval({ deletionPolicy }: Spec): Consequence {
     : { effect: 'DataRetained', reason: 'It stops. Its volumes and credentials stay until it is declared again.' };
 }
 
-/** Each feature has one line here. */
+/** The rules of every feature. A new feature adds one line here. */
 const FEATURES: readonly FeatureRules[] = [
   { changes: scalingChangeRules },
   { changes: versionChangeRules },

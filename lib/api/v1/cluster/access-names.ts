@@ -4,7 +4,10 @@ import { clusterChildNames, DATABASE_GROUP } from '../names';
 export const APP_ROLE = 'app';
 export const APP_DATABASE = 'app';
 
-/** The schema for declared extensions. Only the superuser can write there, and it is on the default `search_path`. */
+/**
+ * The database schema that declared extensions are created in. Only the superuser can write there, and the schema is on
+ * the default `search_path`.
+ */
 export const EXTENSION_SCHEMA = 'extensions';
 
 /** An annotation of a PostgreSQLCluster. Each new value rotates the generated passwords once. */
@@ -34,12 +37,12 @@ export function roleSecretName(cluster: string, role: string): string {
   return [cluster, ...words, createHash('sha256').update(role).digest('hex').slice(0, 8)].join('-');
 }
 
-/** The `host` in a role's Secret, which every server certificate of the cluster names. */
+/** The `host` in a role's Secret. Every server certificate of the cluster is valid for this name. */
 export function primaryHost(cluster: string, namespace: string): string {
   return `${clusterChildNames(cluster).readWriteService}.${namespace}.svc`;
 }
 
-/** The copy of a role's Secret in a client's namespace. `namespace` is the cluster's own. */
+/** The name of the copy of a role's Secret in a client's namespace. `namespace` is the cluster's namespace. */
 export function clientSecretName(namespace: string, cluster: string, role: string): string {
   return `${namespace}.${roleSecretName(cluster, role)}`;
 }

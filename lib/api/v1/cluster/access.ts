@@ -4,8 +4,8 @@ import { avoids, type Rule, withRules } from '../../schema/rules';
 import { APP_DATABASE, APP_ROLE, MAX_ROLE_NAME_LENGTH } from './access-names';
 
 /**
- * Line breaks are refused because pg_upgrade and pg_dumpall refuse them. Characters outside ASCII are refused because
- * PostgreSQL limits names in bytes.
+ * The schema of a database's or a role's name. Line breaks are refused because pg_upgrade and pg_dumpall refuse them.
+ * Characters outside ASCII are refused because PostgreSQL limits names in bytes.
  */
 function sqlName(maxLength: number): z.ZodString {
   return text(/^[!-~]([ -~]*[!-~])?$/, maxLength, {
@@ -124,7 +124,7 @@ const isRole = ({ roles }: AccessSpec, name: string): boolean =>
 const celIsRole = (path: string): string =>
   `${path} == '${APP_ROLE}' || (has(self.roles) && self.roles.exists(r, r.name == ${path}))`;
 
-/** Rules on the whole spec: every name refers to something that it declares. */
+/** Rules on the whole spec: every role or database that the spec refers to must be declared in the spec. */
 export const accessRules: Rule<AccessSpec>[] = [
   {
     holds: (self) => self.databases.every(({ owner }) => owner === undefined || isRole(self, owner)),

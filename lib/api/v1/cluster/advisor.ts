@@ -5,7 +5,7 @@ import { volumeSize } from '../../schema/quantity';
 /** The condition that says whether there is advice, and if not, why. */
 export const ADVISOR_READY_CONDITION = 'IndexAdvisorReady';
 
-/** The most entries in each list of the advisor's status. */
+/** The maximum number of entries in each list of the advisor's status. */
 export const MAX_ADVICE = 20;
 
 const period = (example: string): z.ZodDefault<z.ZodString> =>

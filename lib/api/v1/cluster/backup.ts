@@ -9,7 +9,10 @@ export const BACKUP_KEY_LABEL = `${DATABASE_GROUP}/backup-key`;
 /** The only data key of a Secret with `BACKUP_KEY_LABEL`. */
 export const BACKUP_KEY = 'key';
 
-/** A cluster's name holds no dot, so the default name cannot collide with a role's Secret. */
+/**
+ * The name of the Secret with the backup key. A cluster's name holds no dot, so the default name cannot collide with a
+ * role's Secret.
+ */
 export function keySecretName(cluster: string, encryption?: { readonly keySecret?: string }): string {
   return encryption?.keySecret ?? `${cluster}.backup-key`;
 }
@@ -25,8 +28,8 @@ export function resolveKeySecretName(
   status: BackupStatus | undefined,
 ): string {
   const known = status?.destination === destination ? status : undefined;
-  // An older agent does not report which key it has used. If it may have used a key, the best guess is the Secret that
-  // the spec last named.
+  // An agent of an earlier release does not report which key it has used. If the archive may be encrypted, the best
+  // guess is the Secret that the spec last named.
   const used = !encryption.enabled || known?.keyCreatedAt !== undefined;
   const kept = known?.archiveKeySecret ?? (used ? known?.keySecret : undefined);
   return encryption.keySecret ?? kept ?? keySecretName(cluster);
@@ -99,7 +102,7 @@ const runningBackupSchema = z.object({
   percent: z.int().describe('How much of it is copied.'),
 });
 
-/** What the primary's agent knows of the store. */
+/** The fields of the backup status that the primary's agent reports. */
 export const backupFactsSchema = z
   .object({
     earliestRecoverableTime: time('The earliest time that a restore can reach'),

@@ -21,7 +21,7 @@ import { oneSourceRule, sourceFields } from './sources';
 import { clusterStatusSchema } from './status';
 import { storageField } from './storage';
 
-/** The spec, with a line for each feature. The order is that of the CRD and the reference page. */
+/** The fields of the spec, with a line for each feature. The CRD and the reference page list them in this order. */
 const fields = z.strictObject({
   instances: integer(1, 20, 'Use 1 for a lone primary, or 3 for high availability.').describe(
     'How many PostgreSQL servers run, from 1 to 20: one primary, and the rest standbys.',
@@ -156,9 +156,9 @@ type Defaulted = DefaultedSpecOf<typeof clusterKind>;
 
 export interface ResolvedClusterSpec extends Omit<Defaulted, 'resources' | 'parameters' | 'highAvailability'> {
   resources: { requests: { cpu: string; memory: string }; limits: { cpu?: string; memory: string } };
-  /** By lower-case name, as PostgreSQL ignores case. */
+  /** The names are in lower case, since PostgreSQL ignores their case. */
   parameters: Record<string, string>;
-  /** `autoFailover` is false whenever `enabled` is. */
+  /** `autoFailover` is false whenever `enabled` is false. */
   highAvailability: Required<Defaulted['highAvailability']>;
 }
 

@@ -25,7 +25,10 @@ export const monitoringField = section(
 export const EXPORTER_CONTAINER = 'exporter';
 export const EXPORTER_ROLE = 'howdah_exporter';
 export const EXPORTER_REQUESTS = { cpu: '10m', memory: '32Mi' } as const;
-/** In the folder that the agent shares with the exporter, in the format of `.pgpass`. */
+/**
+ * The file with the exporter's password, in the format of `.pgpass`. It is in the folder that the agent shares with the
+ * exporter.
+ */
 export const EXPORTER_PASSWORD_FILE = 'pgpass';
 
 /** The exporter's image with its registry, or `undefined` if none is asked for. */

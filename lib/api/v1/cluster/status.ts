@@ -23,7 +23,7 @@ const instanceStatus = z.object({
 
 export type ClusterInstanceStatus = z.output<typeof instanceStatus>;
 
-/** A cluster's status, with a line for each feature. The order is that of the CRD and the reference page. */
+/** A cluster's status, with a line for each feature. The CRD and the reference page list the fields in this order. */
 export const clusterStatusSchema = z
   .object({
     phase: z.enum(['Pending', 'Running', 'Failed', 'Succeeded']).describe('A summary. Succeeded means hibernated.'),

@@ -4,7 +4,7 @@ import { dnsLabel, integer, labels, optional } from '../../schema/fields';
 import { withRules } from '../../schema/rules';
 import { isCidr } from '../tenant/network';
 
-/** One address as a CIDR range. A range stays as it is. */
+/** Turns a single address into a CIDR range. A range is returned unchanged. */
 export function toCidr(address: string): string {
   return address.includes('/') ? address : `${address}/${isIP(address) === 4 ? 32 : 128}`;
 }

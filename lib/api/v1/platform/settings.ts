@@ -23,7 +23,7 @@ const catalog = withKeyRules(map(imageReference, 256), {
   fix: 'Use a major from "12" to "18", or one of its minors, such as "14.5".',
 });
 
-/** Stands for a cluster's `spec.version` in `postgresqlImage`. */
+/** The placeholder in `postgresqlImage` that is replaced with a cluster's `spec.version`. */
 export const VERSION_PLACEHOLDER = '{version}';
 
 const imageTemplate = text(/^[A-Za-z0-9][A-Za-z0-9._:/-]*([{]version[}][A-Za-z0-9._:/-]*)+$/, 500, {

@@ -12,7 +12,8 @@ const NAME = '[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?';
 
 const count = integer(0, 1_000_000, 'Use a whole number, or 0 for none.');
 
-// Five default databases of three instances request 7.5 CPUs and 15Gi, which leaves room for their applications.
+// The defaults fit five default databases of three instances, which request 7.5 CPUs and 15Gi, and leave room for their
+// applications.
 const quota = z.strictObject({
   cpu: cpuQuantity.default('12').describe('The CPU that all pods together may request.'),
   memory: byteQuantity.default('24Gi').describe('The memory that all pods together may request.'),

@@ -10,14 +10,17 @@ export const ADOPT_LABEL = `${PLATFORM_GROUP}/adopt`;
 export const MONITORING_LABEL = `${PLATFORM_GROUP}/monitoring`;
 
 /**
- * A label of the namespace of a tenant with `spec.strict`. It selects the admission bindings that deny and do not only
- * warn.
+ * A label on the namespace of a tenant with `spec.strict`. With this label, the strict admission policies deny a
+ * request. Without the label, they only warn.
  */
 export const STRICT_LABEL = `${PLATFORM_GROUP}/strict`;
 
 export const TENANT_FINALIZER = `${PLATFORM_GROUP}/tenant`;
 
-/** Members of this group pass the guards. Administrators reach it by impersonation. */
+/**
+ * Members of this group are exempt from the admission policies that guard who may write in a tenant. An administrator
+ * uses the group by impersonating it.
+ */
 export const BREAK_GLASS_GROUP = 'howdah:break-glass';
 
 /**
@@ -33,11 +36,14 @@ export const ALLOWED_ANNOTATIONS = {
 /** The storage class that a PVC gets when it names none. Admission policies cannot look up the default themselves. */
 export const DEFAULT_STORAGE_CLASS_ANNOTATION = `${PLATFORM_GROUP}/default-storage-class`;
 
-/** Each is also the name of the Kubernetes ClusterRole that it binds. */
+/** The roles that a tenant can grant. Each is also the name of the Kubernetes ClusterRole that is bound for it. */
 export const TENANT_ROLES = ['admin', 'edit', 'view'] as const;
 export type TenantRole = (typeof TENANT_ROLES)[number];
 
-/** Namespaces that no tenant may take on any cluster. The controller adds its own, and Argo CD's if that differs. */
+/**
+ * Whether no tenant may have this name, on any cluster. The controller also reserves the namespaces that it and Argo CD
+ * actually run in.
+ */
 export function isReservedNamespace(name: string): boolean {
   return name.startsWith('kube-') || ['default', 'argocd', DEFAULT_PLATFORM_NAMESPACE].includes(name);
 }
