@@ -14,7 +14,7 @@ export interface ClientOptions extends TransportOptions {
 }
 
 export interface Selection {
-  /** By default all namespaces. */
+  /** If this is left out, all namespaces are selected. */
   readonly namespace?: string;
   readonly labelSelector?: string;
   readonly fieldSelector?: string;
@@ -205,7 +205,7 @@ export class KubeClient {
     return this.write({ method: 'POST', path, body: withTypeMeta(resource, object) }, options);
   }
 
-  /** Conflicts if the object carries a `resourceVersion` or `uid` that is no longer the stored one. */
+  /** Replaces an object. Fails with a conflict if the object's `resourceVersion` or `uid` is not the stored one. */
   async replace<T extends KubeObject>(resource: Resource<T>, object: NoInfer<T>, options?: WriteOptions): Promise<T> {
     const path = objectPath(resource, object.metadata, options?.subresource);
     return this.write({ method: 'PUT', path, body: withTypeMeta(resource, object) }, options);

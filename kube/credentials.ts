@@ -18,7 +18,7 @@ export interface Credentials {
 export interface KubeconfigChoice {
   /** The path of the file. The default is `KUBECONFIG`, then `~/.kube/config`. */
   readonly kubeconfig?: string;
-  /** By default the file's current context. */
+  /** The context to use. The default is the file's current context. */
   readonly context?: string;
 }
 
@@ -90,7 +90,7 @@ export function kubeconfigCredentials(choice: KubeconfigChoice): Credentials {
       stale = false;
       const options: RequestOptions = {};
       await config.applyToHTTPSOptions(options);
-      // client-node's own agent would open a new TLS connection for each request.
+      // The agent that client-node supplies is dropped, since it would open a new TLS connection for each request.
       return cluster?.proxyUrl ? options : { ...options, agent: undefined };
     },
     refresh() {

@@ -28,7 +28,7 @@ export interface Gate {
 }
 
 export interface InformerOptions<T> extends Selection {
-  /** A connection that dies silently is given up within this time. The minimum is 2000. @default 45000 */
+  /** A connection that dies silently is closed within this time. The minimum is 2000. @default 45000 */
   readonly silenceMs?: number;
   /** The longest wait between two attempts. @default 15000 */
   readonly maxBackoffMs?: number;
@@ -258,8 +258,8 @@ function isSameVersion({ metadata: a }: KubeObject, { metadata: b }: KubeObject)
 }
 
 /**
- * A watch resumes from its last version, unless the server cannot serve that version: 410 means too old, and 504 too
- * new.
+ * Whether the informer must list again after this error. A watch resumes from its last version, unless the API server
+ * may be unable to serve that version: 410 means that the version is too old, and 504 that it is too new.
  */
 function needsRelist(error: unknown): boolean {
   return error instanceof ApiError && ![401, 403, 429, 502, 503].includes(error.code);

@@ -80,14 +80,17 @@ const DECIMAL = /^[1-9]\d*$/;
 
 /**
  * Whether one `resourceVersion` is later than another of the same kind of resource. Versions are decimal integers of
- * any length, so they are never turned into numbers. A version of another form is neither later nor earlier.
+ * any length, so they are never turned into numbers. A version that is not such an integer counts as neither later nor
+ * earlier.
  */
 export function isLaterVersion(version: string | undefined, than: string | undefined): boolean {
   if (version === undefined || than === undefined || !DECIMAL.test(version) || !DECIMAL.test(than)) return false;
   return version.length === than.length ? version > than : version.length > than.length;
 }
 
-/** Names can come from users, and must never change which object a path means. */
+/**
+ * Encodes one segment of an API path. Names can come from users, and must never make the path lead to another object.
+ */
 function encodeSegment(what: string, value: string): string {
   if (!value || value === '.' || value === '..') throw new Error(`"${value}" is not a valid ${what}.`);
   return encodeURIComponent(value);

@@ -8,7 +8,9 @@ import { readStatus } from './transport';
 
 const DATA_CHANNEL = 0;
 const PORT_BYTES = 2;
-/** Load balancers drop a connection that is idle for long, as an open `psql` often is. */
+/**
+ * The interval of pings. Load balancers drop a connection that is idle for long, as that of an open `psql` often is.
+ */
 const PING_MS = 20_000;
 
 /**
@@ -37,7 +39,10 @@ export async function portForward(
   });
 }
 
-/** Each message starts with its channel: 0 for data, 1 for errors. Each channel starts with the port's number. */
+/**
+ * Wraps the WebSocket in a stream. Each message starts with its channel: 0 for data, 1 for errors. The first message of
+ * each channel also carries the port's number, which is skipped.
+ */
 function toStream(socket: WebSocket, label: string): Duplex {
   const stream = new Duplex({
     allowHalfOpen: false,

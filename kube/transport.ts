@@ -4,7 +4,7 @@ import type { Credentials } from './credentials';
 import { AnswerTooLongError, ApiError, ConnectionError, getErrorMessage, type Status } from './errors';
 
 export interface CallOptions {
-  /** Covers the request and the complete response. The default is the client's timeout. */
+  /** The timeout for the request and its complete response. The default is the client's timeout. */
   readonly timeoutMs?: number;
   /** Aborting rejects the call with the signal's reason. */
   readonly signal?: AbortSignal;
@@ -20,10 +20,10 @@ export interface Call extends CallOptions {
 
 /** Describes a finished request. */
 export interface Exchange {
-  /** The path without its query. */
+  /** The request's path, without its query. */
   readonly path: string;
   readonly watch: boolean;
-  /** A reading of `performance.now()`. */
+  /** When the request started, as a value of `performance.now()`. */
   readonly startedAt: number;
 }
 
@@ -37,7 +37,10 @@ export interface TransportOptions {
   readonly onResponse?: (method: string, code: number, exchange: Exchange) => void;
 }
 
-/** This is well under the API server's 90 s, so that the server never closes a connection that we are about to use. */
+/**
+ * How long an idle connection is kept. This is well under the API server's 90 s, so that the server never closes a
+ * connection that the client is about to use.
+ */
 const IDLE_CONNECTION_MS = 30_000;
 
 /** Sends HTTP requests to one API server, over connections that are kept open. */
@@ -172,7 +175,9 @@ export class Transport {
   }
 }
 
-/** A proxy in between may answer with anything, so the body need not be a `Status`. */
+/**
+ * Reads the body of an error response. A proxy in between may answer with anything, so the body may not be a `Status`.
+ */
 export async function readStatus(response: IncomingMessage): Promise<Status> {
   let text = '';
   for await (const chunk of response) text += String(chunk);

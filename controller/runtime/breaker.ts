@@ -1,5 +1,5 @@
 export interface BreakerSettings {
-  /** Failures in a row before a circuit opens. */
+  /** How many failures in a row open a circuit. */
   readonly failures: number;
   /** The failures must also span this long, so that a burst of events during a short outage opens no circuit. */
   readonly spanMs: number;

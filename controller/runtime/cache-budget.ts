@@ -1,9 +1,12 @@
 import type { Gate } from '../../kube/informer';
 import { formatKey, type KubeObject } from '../../kube/objects';
 
-/** What an object costs beside its JSON: its places in maps, indexes and queues. */
+/** The memory that a cached object takes in addition to its JSON, for its entries in maps, indexes and queues. */
 const OVERHEAD_BYTES = 512;
-/** A list is expensive, so it is repeated for a namespace only once usage has fallen to this share of the allowance. */
+/**
+ * Listing is expensive, so an incomplete namespace is listed again only once its usage has fallen to this share of its
+ * allowance.
+ */
 const RELIST_THRESHOLD = 0.75;
 
 interface Allowances {
@@ -13,7 +16,10 @@ interface Allowances {
   ready(): Promise<void>;
 }
 
-/** Limits what caches hold of each namespace. What does not fit is left out, and the namespace is then incomplete. */
+/**
+ * Limits how much the caches hold of each namespace. Objects that do not fit are left out, and the namespace then
+ * counts as incomplete.
+ */
 export class CacheBudget {
   /** Called when a cache first leaves out an object of a namespace. */
   onExceeded: (namespace: string) => void = () => undefined;

@@ -14,11 +14,11 @@ export class Cache<T extends KubeObject> {
    * @internal
    */
   readonly informer: Informer<T>;
-  /** Objects that we have written, and that the watch has not yet delivered. */
+  /** The objects that this controller has written, and that the watch has not yet delivered. */
   private readonly pendingWrites = new Map<string, T>();
   private readonly listeners: ((change: Change<T>) => void)[] = [];
   private readonly transform: (object: T) => T;
-  /** The version up to which the watch has shown everything. */
+  /** The resource version up to which the informer has delivered every change. */
   private watchedVersion: string | undefined;
 
   /** @internal */
@@ -91,7 +91,8 @@ export class Cache<T extends KubeObject> {
   private catchUp(version: string, source: 'list' | 'watch'): void {
     this.watchedVersion = version;
     for (const [key, object] of this.pendingWrites) {
-      // A list replaces every pending write, because versions go backwards when etcd is restored.
+      // A new list discards every pending write, whatever its version, because versions go backwards when etcd is
+      // restored.
       if (source === 'watch' && isLaterVersion(object.metadata.resourceVersion, version)) continue;
       this.pendingWrites.delete(key);
       // The object was created and deleted while the watch was down, so the informer reports no change.
@@ -104,8 +105,8 @@ export class Cache<T extends KubeObject> {
 
 const sharedFieldSets = new LRUCache<string, FieldSet>({ max: 500 });
 /**
- * Whoever writes an object chooses its fields, and a shared field set outlives the object, so its size is limited. Our
- * own field sets are far smaller.
+ * Only field sets up to this length are shared. Whoever writes an object chooses its fields, and a shared field set
+ * outlives the object, so without a limit they could use up memory. The controller's own field sets are far smaller.
  */
 const MAX_SHARED_LENGTH = 16_384;
 

@@ -9,16 +9,21 @@ import { belongsToOwner, buildNameConflictError, MANAGED_BY_LABEL, OWNER_ANNOTAT
 export interface ChildOptions<T> {
   /** Leave out the owner reference, so that the child outlives its owner. @default false */
   readonly retain?: boolean;
-  /** Whether to take over an object of this name that is not ours. By default that is a `NameConflict`. */
+  /**
+   * Whether to take over an existing object of this name that does not belong to the owner. By default, such an object
+   * causes a `NameConflict`.
+   */
   readonly adopt?: (existing: T) => boolean;
   /**
    * Also remove fields that others have added, except in metadata. Use this for objects such as network policies, which
-   * an added field can weaken. Otherwise, only items added to a list that we declare are removed. @default false
+   * an added field can weaken. Otherwise, the only additions that are removed are items in a list that the desired
+   * object declares.
+   * @default false
    */
   readonly exclusive?: boolean;
   /**
-   * Adds fields to the write that creates the child, for others to take over. These fields are not reconciled, and a
-   * later apply removes those that nobody has changed. Do not combine this with `exclusive`.
+   * Adds fields to the write that creates the child, so that another manager can take them over. These fields are not
+   * reconciled, and a later apply removes any that no other manager has changed. Do not combine this with `exclusive`.
    * @internal
    */
   readonly seed?: (desired: T) => T;
@@ -35,11 +40,14 @@ export interface ChildrenScope {
   getCache<T extends KubeObject>(resource: Resource<T>): Cache<T>;
 }
 
-/** No stored object has this version, and a creation ignores it: an apply that carries it can only create. */
+/**
+ * Makes an apply create-only. No stored object has this version, so an update conflicts, while a creation ignores the
+ * version.
+ */
 const ONLY_CREATE = { resourceVersion: '1' };
 /**
- * Nobody reads warnings about fields, and the API server parses an apply twice to find them. An apply with an unknown
- * field is refused all the same.
+ * Turns off warnings about fields. Nothing reads them, and the API server parses an apply twice to find them. An apply
+ * with an unknown field is still refused.
  */
 const NO_WARNINGS = { fieldValidation: 'Ignore' } as const;
 
@@ -156,8 +164,9 @@ export class Children {
   }
 
   /**
-   * The names of a new owner's children are nearly always free, and reading first would double the requests. `create`
-   * must be a write that can only create. If the API server refuses it, the caller reads the object to find out why.
+   * Tries to create a new owner's child without reading first. The name is nearly always free, and reading first would
+   * double the requests. `create` must be a write that can only create. If the API server refuses the write, this
+   * returns `undefined`, and the caller reads the object to find out why.
    */
   private async tryCreateWithoutRead<T>(create: () => Promise<T>): Promise<T | undefined> {
     if (!this.scope.ownerIsNew) return undefined;

@@ -3,8 +3,8 @@ import type { CircuitBreaker } from './breaker';
 import { again, combineOutcomes, done, errorToOutcome, explainError, type Outcome } from './outcome';
 
 /**
- * One independent part of reconciling an object. Returning nothing means done. A thrown error becomes a retry or a
- * terminal outcome.
+ * One independent part of reconciling an object. Returning nothing is the same as returning `done()`. A thrown error
+ * becomes a retry or a terminal outcome.
  */
 export type Concern = () => Promise<Outcome | void>;
 
@@ -17,7 +17,7 @@ export interface Failure {
 export interface ConcernsReport {
   /** What the reconciler should return. */
   readonly outcome: Outcome;
-  /** Write conflicts are retried, but are not listed, because they are normal. */
+  /** The concerns that failed. Write conflicts are retried but not listed, because they are normal. */
   readonly failures: readonly Failure[];
 }
 

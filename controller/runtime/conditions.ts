@@ -10,7 +10,7 @@ export interface Condition {
   observedGeneration?: number;
 }
 
-/** A condition as a reconciler sees it now, with no history. */
+/** The current state of a condition as a reconciler observes it, without `lastTransitionTime`. */
 export interface Observation {
   readonly type: string;
   readonly status: boolean | Condition['status'];

@@ -22,9 +22,12 @@ export interface ControllerDefinition<T extends KubeObject> {
   readonly resource: Resource<T>;
   /** @default every object of the kind */
   readonly selection?: Selection;
-  /** Every kind that goes through `children`. A change to a child reconciles its owner. */
+  /** Every kind that the reconciler manages through `children`. A change to a child reconciles the child's owner. */
   readonly owns?: readonly Resource[];
-  /** Returning nothing means done. A thrown error becomes a retry or a terminal outcome. */
+  /**
+   * Reconciles one object. Returning nothing is the same as returning `done()`. A thrown error becomes a retry or a
+   * terminal outcome.
+   */
   readonly reconcile: (run: Reconciliation<T>) => Promise<Outcome | void>;
   /**
    * Called when the object is gone, to drop what is kept in memory for it. Cleanup that must happen needs a finalizer.
@@ -135,7 +138,8 @@ export class Controller<T extends KubeObject> {
       this.queue.forget(key);
     }
     if (type === 'deleted') this.services.events.forget(object);
-    // A failing run may write a new status each time, and that must not cut its own backoff short.
+    // A key that is being retried is not queued. A failing run may write a new status each time, and that write must
+    // not cut the run's own backoff short.
     if (!this.queue.isRetrying(key)) this.queue.add(key, { urgent: edited });
   }
 

@@ -20,7 +20,7 @@ export function isApplyBy(entry: ManagedFields, manager: string): boolean {
   return entry.manager === manager && entry.operation === 'Apply' && !entry.subresource;
 }
 
-/** `desired` must come from `withDigest`. */
+/** Whether applying `desired` would change nothing. `desired` must come from `withDigest`. */
 export function isUpToDate(stored: KubeObject, desired: KubeObject, manager: string, exclusive: boolean): boolean {
   const { annotations, managedFields = [] } = stored.metadata;
   if (annotations?.[APPLIED_ANNOTATION] !== desired.metadata.annotations?.[APPLIED_ANNOTATION]) return false;
@@ -34,8 +34,8 @@ export function isUpToDate(stored: KubeObject, desired: KubeObject, manager: str
 }
 
 /**
- * An apply removes only fields that its manager owns. This returns `managedFields` in which we own the unwanted fields
- * that others have added, or `undefined` if there are no such fields.
+ * Returns `managedFields` in which `manager` owns the unwanted fields that others have added, or `undefined` if there
+ * are no such fields. The next apply then removes those fields: an apply removes only what its manager owns.
  */
 export function takeOverExtraFields(
   stored: KubeObject,
@@ -60,7 +60,10 @@ function getFields(entry: ManagedFields): FieldSet {
   return (entry.fieldsV1 ?? {}) as FieldSet;
 }
 
-/** Labels, annotations, finalizers and status are always shared with others. */
+/**
+ * Splits one manager's fields into those that may stay and those to remove. Metadata and status always stay, since they
+ * are shared with other managers.
+ */
 function split(entry: ManagedFields, desired: KubeObject, exclusive: boolean): { kept: FieldSet; extra: FieldSet } {
   const fields = getFields(entry);
   const { 'f:metadata': _metadata, 'f:status': _status, ...body } = fields;
@@ -69,7 +72,9 @@ function split(entry: ManagedFields, desired: KubeObject, exclusive: boolean): {
   return { kept: { ...shared, ...kept }, extra };
 }
 
-/** Nobody owns an object's identity, and an apply does not write status. */
+/**
+ * Picks the fields that an apply can own. No manager owns an object's name or type, and an apply does not write status.
+ */
 function pickOwnableFields(object: KubeObject & { status?: unknown }): object {
   const { apiVersion: _apiVersion, kind: _kind, status: _status, metadata, ...body } = object;
   const { labels, annotations, finalizers, ownerReferences } = metadata;

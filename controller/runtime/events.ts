@@ -61,8 +61,8 @@ export class EventRecorder {
 
   record(object: KubeObject, type: EventType, reason: string, message: string): void {
     const id = digest([object.metadata.uid, type, reason, message]);
-    // A warning describes a state, and comes with every retry. A normal event describes a step, which can really happen
-    // again.
+    // Repeated warnings are suppressed for longer. A warning describes a state, and so recurs with every retry. A
+    // normal event describes a step, which can really happen again.
     const repeatMs = type === 'Warning' ? REPEAT_MS : REFILL_MS;
     const count = this.filter.admit(object.metadata.uid ?? '', id, repeatMs, performance.now());
     if (count === undefined) return;

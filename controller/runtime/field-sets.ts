@@ -13,7 +13,10 @@ export function isEmpty(value: object): boolean {
   return Object.keys(value).length === 0;
 }
 
-/** An item may leave out a key field that the API server defaults, as a port does its `protocol`. */
+/**
+ * Whether a `k:` or `v:` key names this list item. An item may leave out a key field that the API server defaults, such
+ * as a port's `protocol`.
+ */
 function matchesItem(step: string, item: unknown): boolean {
   if (step.startsWith('v:')) return canonicalJson(JSON.parse(step.slice(2))) === canonicalJson(item);
   if (!step.startsWith('k:') || !isRecord(item)) return false;
@@ -27,8 +30,8 @@ function matchesItem(step: string, item: unknown): boolean {
 export function covers(ours: FieldSet | undefined, theirs: FieldSet | undefined, value: unknown): boolean {
   if (value === undefined || value === null || (ours && isEmpty(ours))) return true;
   if (Array.isArray(value)) {
-    // An empty keyed list is never recorded as ours. An empty atomic list is, until another manager fills it and so
-    // owns all of it.
+    // The API server never records an owner for an empty keyed list, so `ours` cannot be checked. An empty atomic list
+    // stays ours until another manager fills it, and that manager then owns the complete list.
     if (value.length === 0) return !theirs || !isEmpty(theirs);
     const steps = Object.keys(ours ?? {});
     return value.every((item) =>
@@ -36,7 +39,7 @@ export function covers(ours: FieldSet | undefined, theirs: FieldSet | undefined,
     );
   }
   const members = isRecord(value) ? Object.entries(value).filter(([, member]) => member !== undefined) : [];
-  // `{}` is a value like any other: as a selector it means everything.
+  // An empty object must be owned like any other value, since it has a meaning: as a selector, it selects everything.
   if (members.length === 0) return ours !== undefined;
   return members.every(([name, member]) => covers(ours?.[`f:${name}`], theirs?.[`f:${name}`], member));
 }

@@ -3,7 +3,7 @@ import { createServer, type Server, type ServerResponse } from 'node:http';
 import { getErrorMessage } from '../../kube/errors';
 
 export interface BindAddress {
-  /** By default every address. */
+  /** If this is left out, the server listens on every address. */
   readonly host?: string;
   readonly port: number;
 }

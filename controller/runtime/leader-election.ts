@@ -5,17 +5,20 @@ import { microTime, type ObjectKey } from '../../kube/objects';
 import { Lease } from '../../kube/resources';
 import { hedged, pause } from '../../kube/retry';
 
-/** The times of a controller's leader election, in milliseconds. */
+/** The durations that control a controller's leader election, in milliseconds. */
 export interface ElectionTimes {
   /** How long the other replicas wait after the last renewal that they saw. */
   readonly leaseDurationMs: number;
-  /** How long the leader works on without a renewal. */
+  /** How long the leader keeps working without a successful renewal. */
   readonly renewDeadlineMs: number;
   /** The time between renewals, and between attempts to take the Lease. */
   readonly retryPeriodMs: number;
 }
 
-/** Derives each missing time from the previous time, so that raising the Lease's duration alone is enough. */
+/**
+ * Fills in the missing durations. The renew deadline follows from the lease duration, and the retry period from the
+ * renew deadline, so raising the lease duration alone is enough.
+ */
 export function completeElectionTimes(given: Partial<ElectionTimes>): ElectionTimes {
   const leaseDurationMs = given.leaseDurationMs ?? 15_000;
   const renewDeadlineMs = given.renewDeadlineMs ?? (leaseDurationMs * 2) / 3;
@@ -27,7 +30,7 @@ interface ElectionTimeProblem {
   readonly problem: string;
 }
 
-/** Finds the time that would let two replicas lead at once, or would make the leader give up before it renews. */
+/** Finds a duration that would let two replicas lead at once, or would make the leader give up before it renews. */
 export function findElectionTimeProblem(given: Partial<ElectionTimes>): ElectionTimeProblem | undefined {
   const { leaseDurationMs, renewDeadlineMs, retryPeriodMs } = completeElectionTimes(given);
   const seconds = (ms: number): string => `${Math.round(ms) / 1000}s`;
@@ -45,11 +48,11 @@ export function findElectionTimeProblem(given: Partial<ElectionTimes>): Election
 
 export interface ElectionOptions {
   readonly lease: ObjectKey;
-  /** Unique to this process. */
+  /** The name under which this process holds the Lease. It must be unique to the process. */
   readonly identity: string;
-  /** How long others wait after the last change that they saw. @default 15 */
+  /** How long the other replicas wait after they last saw the Lease change. @default 15 */
   readonly leaseSeconds?: number;
-  /** How long the leader works on without a renewal. @default two thirds of `leaseSeconds` */
+  /** How long the leader keeps working without a successful renewal. @default two thirds of `leaseSeconds` */
   readonly renewDeadlineMs?: number;
   /** The time between renewals. @default a fifth of `renewDeadlineMs` */
   readonly retryPeriodMs?: number;
@@ -71,8 +74,9 @@ export function nextLeaseSpec(
 }
 
 /**
- * Elects a leader on a Lease. Clocks are never compared. A candidate measures how long the Lease has not changed, and
- * the leader gives up at its earlier deadline, counted from when it sent its last successful renewal.
+ * Elects a leader on a Lease, without comparing the clocks of different machines. A candidate measures on its own clock
+ * how long the Lease has not changed. The leader gives up earlier than that, at its renew deadline, which is counted
+ * from when it sent its last successful renewal.
  */
 export class LeaderElection {
   private readonly leaseSeconds: number;
@@ -96,7 +100,7 @@ export class LeaderElection {
     this.periodMs = times.retryPeriodMs;
   }
 
-  /** Resolves when this process leads, or with false when the signal aborts first. */
+  /** Resolves with true once this process leads, or with false if the signal aborts first. */
   async acquire(signal: AbortSignal): Promise<boolean> {
     while (!signal.aborted) {
       if ((await this.attempt(this.deadlineMs)) === 'held') return true;
@@ -121,7 +125,7 @@ export class LeaderElection {
     }
   }
 
-  /** Lets the next leader start at once. Call it only when all work has stopped. */
+  /** Releases the Lease, so that the next leader can start at once. Call this only when all work has stopped. */
   async release(): Promise<void> {
     const options = { timeoutMs: Math.ceil(this.deadlineMs / 2) };
     try {

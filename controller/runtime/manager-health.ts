@@ -6,7 +6,9 @@ import type { Controller } from './controller';
 import type { HttpResponse } from './http-server';
 import type { Metrics } from './metrics';
 
-/** A run that outlasts this has ignored its signal, and only a restart frees its key. */
+/**
+ * A run that lasts longer than this has ignored its abort signal. Only a restart lets its object be reconciled again.
+ */
 const STUCK_MS = 10 * 60_000;
 
 export function findLivenessProblem(controllers: readonly Controller<KubeObject>[]): string | undefined {

@@ -25,18 +25,19 @@ export interface ManagerOptions {
   readonly tracer?: Tracer;
   /** The value of `app.kubernetes.io/managed-by` on children. @default 'howdah' */
   readonly managedBy?: string;
-  /** Limits the caches of namespaced kinds to one namespace. By default all. */
+  /** Limits the caches of namespaced kinds to one namespace. By default they cover all namespaces. */
   readonly namespace?: string;
   /** Without an election, this process assumes that it is the only replica. */
   readonly election?: ElectionOptions;
   readonly metricsAddress?: BindAddress;
   readonly probeAddress?: BindAddress;
   /**
-   * Returns why the process is not ready, and replaces the check of the caches. A webhook gets no calls before its pod
-   * is ready, and the caches may be waiting for its conversions.
+   * Returns why the process is not ready. This replaces the default readiness check, which waits for the caches. That
+   * check could deadlock with a webhook: the webhook gets no calls before its pod is ready, and the caches may be
+   * waiting for its conversions.
    */
   readonly unready?: () => string | undefined;
-  /** A watch that dies silently is given up within this time. @default 45000 */
+  /** A watch that dies silently is closed within this time. @default 45000 */
   readonly silenceMs?: number;
   /** How long shutdown waits for running reconcilers. @default 20000 */
   readonly drainMs?: number;
@@ -47,7 +48,9 @@ export interface CacheOptions<T> extends Selection {
   readonly transform?: (object: T) => T;
 }
 
-/** Decides what a cache may leave out, given its kind and whether it selects by our `managed-by` label. */
+/**
+ * Decides what a cache may leave out, given the cache's kind and whether it selects children by the `managed-by` label.
+ */
 type Restriction = (resource: Resource, ofChildren: boolean) => Pick<InformerOptions<KubeObject>, 'keep' | 'gate'>;
 
 /**
@@ -107,8 +110,8 @@ export class Manager {
   }
 
   /**
-   * Returns a cache of the objects that carry our `managed-by` label. Without `transform`, this is the cache that
-   * `owns` uses.
+   * Returns a cache of the objects that carry this manager's `managed-by` label. Without `transform`, this is the cache
+   * that `owns` uses.
    */
   managed<T extends KubeObject>(resource: Resource<T>, options: Pick<CacheOptions<T>, 'transform'> = {}): Cache<T> {
     return this.cache(resource, { ...options, labelSelector: this.childSelector });
@@ -135,8 +138,8 @@ export class Manager {
   }
 
   /**
-   * Resolves after the signal aborts and the work has drained. Rejects when leadership is lost: the process must then
-   * exit, since that alone is sure to stop every write.
+   * Runs the controllers. Resolves after the signal aborts and the work has drained. Rejects when leadership is lost:
+   * the process must then exit, since only an exit is sure to stop every write.
    * @internal
    */
   async run(signal: AbortSignal): Promise<void> {

@@ -28,7 +28,9 @@ function isServed(crd: CustomResourceDefinition | undefined, { apiVersion }: Res
  * request made for the kind.
  */
 export class OptionalKind<T extends KubeObject> {
-  /** Our children of this kind. `undefined` until the CRD is installed and they are listed. */
+  /**
+   * The controller's children of this kind. It is `undefined` until the CRD is installed and the children are listed.
+   */
   cache: Cache<T> | undefined;
   private starting: Cache<T> | undefined;
   private readonly listeners: (() => void)[] = [];

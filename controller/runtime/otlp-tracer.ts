@@ -12,12 +12,13 @@ import type { Program } from './flags';
 import type { Outcome } from './outcome';
 import type { Trace, Tracer } from './tracing';
 
-/** With the 20 s of a drain, this fits in a pod's grace period of 30 s. */
+/** Together with the 20 s that running work gets to finish, this fits in a pod's grace period of 30 s. */
 const FINAL_EXPORT_TIMEOUT_MS = 3000;
 
 /**
- * Sends spans as OTLP over HTTP, as the `OTEL_*` variables say. A span holds names, codes and reasons, and never a body,
- * a header, a query or a message. Nothing is registered globally, so a program may have an SDK of its own beside it.
+ * Sends spans as OTLP over HTTP, configured by the `OTEL_*` variables. A span holds names, codes and reasons, and never
+ * a body, a header, a query or a message. Nothing is registered globally, so a program may also use an OpenTelemetry
+ * SDK of its own.
  */
 export class OtlpTracer implements Tracer {
   private readonly provider: BasicTracerProvider;

@@ -43,7 +43,10 @@ export class ReconcileError extends Error {
   }
 }
 
-/** Turns a thrown error into an outcome. An unknown error is retried, since giving up wrongly costs more. */
+/**
+ * Turns a thrown error into an outcome. An unknown error is retried, since a needless retry does less harm than giving
+ * up by mistake.
+ */
 export function errorToOutcome(error: unknown): Outcome {
   const isTerminal = error instanceof ReconcileError ? error.options.terminal : isPermanent(error);
   return isTerminal ? terminal(error) : retry(error);

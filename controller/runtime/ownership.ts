@@ -23,7 +23,8 @@ export function findOwnerKey(child: KubeObject, kind: string): ObjectKey | undef
 export function withOwner<T extends KubeObject>(child: T, owner: KubeObject, managedBy: string, retain: boolean): T {
   const { apiVersion = '', kind = '' } = owner;
   const { name, namespace, uid = '' } = owner.metadata;
-  // The garbage collector would treat an owner in another namespace as deleted.
+  // An owner in another namespace gets no owner reference, since the garbage collector would treat that owner as
+  // deleted.
   const collected = !retain && (namespace === undefined || namespace === child.metadata.namespace);
   const metadata = {
     ...child.metadata,
@@ -35,8 +36,8 @@ export function withOwner<T extends KubeObject>(child: T, owner: KubeObject, man
 }
 
 /**
- * A child whose owner annotation was removed is still recognised, by its owner reference or by the fields that we
- * applied.
+ * Whether a child belongs to this owner. A child whose owner annotation was removed is still recognised, by its owner
+ * reference or by the fields that `fieldManager` has applied.
  */
 export function belongsToOwner(child: KubeObject, owner: KubeObject, fieldManager: string): boolean {
   const { annotations, ownerReferences, managedFields = [] } = child.metadata;

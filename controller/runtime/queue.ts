@@ -23,7 +23,7 @@ export class WorkQueue {
   private state: 'new' | 'started' | 'stopped' = 'new';
   private urgentInARow = 0;
 
-  /** `work` must not reject. */
+  /** @param work Processes one key. It must not reject. */
   constructor(
     private readonly work: (key: string) => Promise<void>,
     private readonly options: QueueOptions,
@@ -50,7 +50,7 @@ export class WorkQueue {
    * Adds the key after a delay. Each key keeps only its soonest timer, and a run that starts earlier cancels the timer.
    */
   addAfter(key: string, delayMs: number): void {
-    // Node fires at once a timer that does not fit in 32 bits.
+    // The delay is capped, since Node.js fires a timer at once if its delay does not fit in 32 bits.
     const delay = Math.min(delayMs, 2 ** 31 - 1);
     const dueAt = performance.now() + delay;
     if (this.state === 'stopped' || (this.timers.get(key)?.dueAt ?? Infinity) <= dueAt) return;

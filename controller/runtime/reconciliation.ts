@@ -16,7 +16,7 @@ interface ReconciliationScope<T extends KubeObject> extends Omit<ChildrenScope, 
   readonly events: EventRecorder;
   readonly breaker: CircuitBreaker;
   onFailure(failure: Failure): void;
-  /** Keeps a concern's timer even when another concern's outcome wins. */
+  /** Schedules another run. This keeps a concern's timer even when another concern's outcome is the one returned. */
   wakeAfter(ms: number): void;
 }
 
@@ -82,7 +82,10 @@ export class Reconciliation<T extends KubeObject> {
     this.scope.events.record(this.current, type, reason, message);
   }
 
-  /** Conflicts if the object has changed or gone since it was read, so nothing decided on an old spec is stored. */
+  /**
+   * Patches one field of the object. Fails with a conflict if the object has changed or been deleted since it was read,
+   * so that no decision based on an old spec is stored.
+   */
   private async write(path: string, value: unknown, subresource?: string): Promise<void> {
     const { cache, client, signal } = this.scope;
     const patch = [

@@ -11,7 +11,7 @@ export interface ControllerProgram {
   readonly name: string;
   /** The kinds that the program defines. Those that have older versions are converted by its webhook. */
   readonly kinds: readonly Convertible[];
-  /** For `--version` and the user agent. @default '0.0.0' */
+  /** The program's version, for `--version` and the user agent. @default '0.0.0' */
   readonly version?: string;
 }
 

@@ -15,15 +15,15 @@ export interface Tracer {
   reconcile(object: KubeObject, run: (trace: Trace | undefined) => Promise<Outcome>): Promise<Outcome>;
   /** Adds a finished request to the trace of the run that made it, if there is such a run. */
   request(method: string, code: number, exchange: Exchange): void;
-  /** Sends what is left, or gives up within seconds. */
+  /** Sends the remaining spans, or gives up within seconds. */
   stop(): Promise<void>;
 }
 
 type TracingChoice = { readonly on: true } | { readonly on: false; readonly problem?: string };
 
 /**
- * Traces go only to an endpoint that is set explicitly. For a missing or bad endpoint, the SDK would fall back on
- * localhost.
+ * Decides from the environment whether to trace. Tracing needs a valid, explicit endpoint, since the SDK would
+ * otherwise send the traces to localhost.
  */
 export function chooseTracing(env: NodeJS.ProcessEnv): TracingChoice {
   const read = (...names: string[]): { name: string; value: string } | undefined =>

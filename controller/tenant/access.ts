@@ -7,12 +7,14 @@ const RBAC = 'rbac.authorization.k8s.io';
 
 type Grant = ResolvedTenantSpec['access'][number];
 
-/** The name has a colon, so that it can never be the name of a database's own RoleBinding. */
+/**
+ * The name of a role's RoleBinding. It has a colon, so that it can never be the name of a database's own RoleBinding.
+ */
 export function bindingName(role: TenantRole): string {
   return `howdah:${role}`;
 }
 
-/** Returns `undefined` if nobody has the role. */
+/** Builds the RoleBinding for a role. Returns `undefined` if nobody has the role. */
 export function buildBinding(tenant: string, role: TenantRole, access: readonly Grant[]): RoleBinding | undefined {
   const subjects = access.filter((grant) => grant.role === role).flatMap((grant) => buildSubjects(tenant, grant));
   if (subjects.length === 0) return undefined;

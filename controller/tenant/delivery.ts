@@ -17,7 +17,7 @@ import {
 } from '../runtime';
 import { buildClientSecret, findConsentProblem } from '../shared/client-secrets';
 
-/** No watch shows the deletion of a Secret that is not ours, so a name conflict is polled. */
+/** A name conflict is polled, since the caches do not watch Secrets that the controller did not create. */
 const CONFLICT_POLL_MS = 15_000;
 
 /**

@@ -18,7 +18,8 @@ export function buildNamespace(name: string, spec: ResolvedTenantSpec, defaultSt
     'pod-security.kubernetes.io/warn': 'restricted',
     'pod-security.kubernetes.io/audit': 'restricted',
     ...(spec.strict && { [STRICT_LABEL]: 'true' }),
-    // Istio lets this label overrule one that names a revision.
+    // `istio-injection` is left out if the spec names an Istio revision, since Istio would let it override the
+    // revision.
     ...(spec.mesh === 'istio' && !('istio.io/rev' in spec.labels) && { 'istio-injection': 'enabled' }),
   };
   const annotations: Record<string, string> = { ...spec.annotations };

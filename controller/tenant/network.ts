@@ -29,13 +29,13 @@ export type NetworkSettings = Pick<
 >;
 
 /**
- * Kubernetes' own Services, where they exist. Some network plugins see a Service's address in place of its endpoints'
- * addresses.
+ * The Services of the API server and of DNS, if they exist. Their addresses are needed because some network plugins see
+ * a Service's address in place of its endpoints' addresses.
  */
 export interface SystemServices {
-  /** `kubernetes` in `default`. */
+  /** The Service `kubernetes` in the namespace `default`. */
   readonly apiServer?: Service;
-  /** `kube-dns` in `kube-system`. */
+  /** The Service `kube-dns` in the namespace `kube-system`. */
   readonly dns?: Service;
 }
 
@@ -110,7 +110,10 @@ function getClusterIps(service: Service | undefined): string[] {
   return service?.spec?.clusterIPs?.filter((address) => isIP(address)) ?? [];
 }
 
-/** EKS's network plugin judges a packet before a Service has translated it, so it sees the Service's own address. */
+/**
+ * Allows the address of the API server's Service. EKS's network plugin checks a packet before the Service's address is
+ * translated into an endpoint's.
+ */
 function apiServiceRules(service: Service | undefined): NetworkPolicyEgressRule[] {
   const to = getClusterIps(service).map((address) => buildCidrPeer(address));
   const ports = buildTcpPorts(...(service?.spec?.ports ?? []).map(({ port }) => port));
@@ -144,8 +147,8 @@ function syslogRules(address: string | undefined): NetworkPolicyEgressRule[] {
 }
 
 /**
- * Allows every TCP port in the namespace of a Service's host name. A policy sees a connection after the Service has
- * translated it, and the host name tells neither the pod nor the port.
+ * If the host is a Service's name, allows every TCP port in that Service's namespace. A policy sees a connection only
+ * after the Service's address is translated into a pod's, and the host name tells neither the pod nor its port.
  */
 function serviceRules(host: string): NetworkPolicyEgressRule[] {
   const namespace = SERVICE_HOST.exec(host.toLowerCase())?.groups?.namespace;
@@ -153,8 +156,8 @@ function serviceRules(host: string): NetworkPolicyEgressRule[] {
 }
 
 /**
- * A database does not work without the API server and the store. If their addresses are not set, their ports are open
- * to any address.
+ * Allows the ranges if any are set, and otherwise allows the ports to any address. The fallback is needed because a
+ * database does not work without the API server and the store.
  */
 function rangesOrPorts(ranges: readonly string[], ports: number[]): NetworkPolicyEgressRule {
   return ranges.length > 0 ? { to: ranges.map((cidr) => buildCidrPeer(cidr)) } : { ports: buildTcpPorts(...ports) };
@@ -166,7 +169,8 @@ function getStorePort(store: NetworkSettings['backup']): number {
   return Number(port || (protocol === 'http:' ? 80 : 443));
 }
 
-// A rule with an empty list of peers allows everything, so an empty list must yield no rule.
+// Builds the rules that the spec declares. A rule with no peers would allow everything, so an empty list yields no
+// rule.
 function declaredRules({ network, mesh }: ResolvedTenantSpec, { dnsPeers = [] }: NetworkSettings): Rules {
   const { allowFrom, ingress, egress } = network;
   const allowTo = mesh ? [...network.allowTo, MESH_NAMESPACES[mesh]] : network.allowTo;

@@ -31,7 +31,7 @@ interface ProvisionDeps {
  */
 const GUARD = { retain: true, exclusive: true };
 
-/** No watch shows the deletion of a namespace that is not ours, so such a namespace is polled. */
+/** A namespace that the tenant does not own is polled, since the caches do not see it being deleted. */
 const FOREIGN_NAMESPACE_POLL_MS = 15_000;
 
 const QUOTA_PENDING: Explanation = {
@@ -63,7 +63,7 @@ export async function provision(run: Reconciliation<Tenant>, deps: ProvisionDeps
       }
       guardsInPlace.add('network');
     }),
-    // The ServiceAccount is retained with the namespace, or the workloads that stay there could start no pod.
+    // The ServiceAccount is retained with the namespace. Otherwise the workloads that stay there could not start pods.
     serviceAccount: inNamespace(() => run.children.apply(ServiceAccount, buildServiceAccount(name), { retain: true })),
     access: inNamespace(() => reconcileAccess(run, spec, guardsInPlace.size === 2)),
   });
@@ -123,7 +123,10 @@ async function reconcileQuota(run: Reconciliation<Tenant>, spec: ResolvedTenantS
   await client.patchStatus(ResourceQuota, quota.metadata, { metadata, status }, { signal });
 }
 
-/** An existing RoleBinding follows the spec even while a guard fails, so that nothing delays a revocation. */
+/**
+ * Reconciles the tenant's RoleBindings. A new binding waits until the guards are in place. An existing binding follows
+ * the spec even while a guard fails, so that nothing delays a revocation.
+ */
 async function reconcileAccess(run: Reconciliation<Tenant>, spec: ResolvedTenantSpec, guarded: boolean): Promise<void> {
   for (const role of TENANT_ROLES) {
     const key = { namespace: run.key.name, name: bindingName(role) };

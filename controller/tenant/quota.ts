@@ -31,7 +31,10 @@ function toQuotaAmounts(resources: Record<string, string>): QuotaAmounts {
   return Object.fromEntries(known.map((field) => [field, resources[QUOTA_KEYS[field]]]));
 }
 
-/** Admission uses a quota's status, and refuses whatever would add to an amount that is not counted there yet. */
+/**
+ * Whether Kubernetes has taken up the quota and counted its usage. Admission reads the quota's status, and refuses any
+ * object that would add to an amount which is not counted there yet.
+ */
 export function isQuotaEnforced(quota: ResourceQuota | undefined): boolean {
   const { hard, used } = quota?.status ?? {};
   return Object.values(QUOTA_KEYS).every(
@@ -40,8 +43,9 @@ export function isQuotaEnforced(quota: ResourceQuota | undefined): boolean {
 }
 
 /**
- * Kubernetes learns of a new CRD some time after it is installed. A quota that was counted before then lacks the
- * databases until the next full recount, by default five minutes later, and no database can be created meanwhile.
+ * Whether the quota's status lacks the number of databases. Kubernetes learns of a new CRD some time after it is
+ * installed. A quota that was counted before then lacks the number until the next full recount, by default five minutes
+ * later, and no database can be created meanwhile.
  */
 export function lacksDatabaseCount({ status }: ResourceQuota): boolean {
   return status?.hard?.[QUOTA_KEYS.databases] !== undefined && status.used?.[QUOTA_KEYS.databases] === undefined;

@@ -10,7 +10,7 @@ import { provision } from './provision';
 import { removeTenant } from './removal';
 import { differsOnlyInUsage, nextStatus, type Report } from './status';
 
-/** Usage changes with every pod, so on its own it is copied into the status at most this often. */
+/** Quota usage changes with every pod. If nothing else has changed, the status is written at most this often. */
 const USAGE_REFRESH_MS = 5_000;
 
 /** Provisions or removes a tenant, and writes its status. */
@@ -44,7 +44,7 @@ export class TenantReconciler {
 
   private async publish(run: Reconciliation<Tenant>, report: Report): Promise<Outcome> {
     const { outcome, failures } = report;
-    // A write conflict is no failure, but the run is incomplete, so the status is left to the retry.
+    // A write conflict is not a failure, but it leaves the run incomplete, so the retry writes the status.
     if (outcome.kind === 'retry' && failures.length === 0) return outcome;
     const status = nextStatus(run.object, report);
     if (outcome.kind === 'done' && differsOnlyInUsage(run.object.status, status)) {

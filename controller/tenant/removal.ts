@@ -38,7 +38,8 @@ export async function removeTenant(
     },
   });
   if (outcome.kind !== 'done') {
-    // Cleanup never gives up: an admission policy's refusal looks permanent, but can end with no change to the tenant.
+    // Cleanup is retried even after a terminal error. An admission policy's refusal looks permanent, but can be lifted
+    // without any change to the tenant.
     const next = outcome.kind === 'terminal' ? again(POLL_MS) : outcome;
     return { outcome: next, failures, waitingFor, quota: run.object.status?.quota };
   }
@@ -48,7 +49,10 @@ export async function removeTenant(
   return undefined;
 }
 
-/** Deleting a namespace cannot be undone, so no cache is used. Returns what the deletion is waiting for. */
+/**
+ * Deletes the namespace unless it holds retained data, and returns what the deletion is waiting for. Nothing is read
+ * from a cache, since the deletion cannot be undone.
+ */
 async function deleteNamespace(run: Reconciliation<Tenant>): Promise<Explanation | undefined> {
   const { client, key, signal } = run;
   const namespace = await client.get(Namespace, key, { signal });
@@ -61,7 +65,8 @@ async function deleteNamespace(run: Reconciliation<Tenant>): Promise<Explanation
     if (!isReported(run.object, blocked.reason)) run.event('Warning', blocked.reason, blocked.message);
     return blocked;
   }
-  // The policy may have been set back to Retain a moment ago. That change brings another run.
+  // The deletion policy is read again, since it may have just been set back to Retain. Such a change triggers another
+  // run.
   const latest = await client.get<Tenant>(tenantKind, key, { signal });
   if (latest?.spec?.deletionPolicy !== 'Delete') return { reason: 'Retaining', message: 'The namespace will stay.' };
 
@@ -111,8 +116,8 @@ export interface NamespaceData {
 }
 
 /**
- * Lists what would be lost with the namespace although nobody asked to delete it, named as in kubectl. Only a database
- * whose own policy is `Delete` gives up its PVCs, and a backup key is always retained.
+ * Lists the data that deleting the namespace would destroy although nobody asked to delete that data. The objects are
+ * named as in kubectl. A PVC is retained unless its database's own policy is `Delete`, and a backup key always is.
  */
 export function findRetainedData({ databases, pvcs, backupKeys }: NamespaceData): string[] {
   const retainedDatabases = databases.filter(({ spec }) => spec.deletionPolicy !== 'Delete');

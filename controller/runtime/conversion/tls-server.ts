@@ -16,8 +16,8 @@ export interface ServingPair {
 /** A certificate is backdated, because the clocks of nodes differ. */
 const BACKDATE_MS = 60 * 60_000;
 /**
- * RFC 5280's date for no expiry. Trust in the certificate ends when the CRD stops naming it, so an expiry could only
- * cause outages.
+ * RFC 5280's date for a certificate that never expires. The API server stops trusting the certificate when the CRD's
+ * `caBundle` changes, so an expiry could only cause outages.
  */
 const NEVER = new Date('9999-12-31T23:59:59Z');
 
@@ -43,7 +43,7 @@ export function canServe({ cert, key }: ServingPair, host: string, now: Date): b
   }
 }
 
-/** The API server sends a whole list in one request. */
+/** The limit on a request's body is high, since the API server sends all objects of a list in one request. */
 const MAX_BODY_MIB = 64;
 /** A connection that carries no request for this long counts as idle. */
 const QUIET_MS = 1000;
@@ -64,11 +64,12 @@ export async function serveWebhook(
   const server = createServer(pair, (request, response) => {
     respond(request).then(
       (each) => sendResponse(response, each),
-      // The caller has hung up.
+      // Reading the request failed, because the caller has closed the connection.
       () => response.destroy(),
     );
   });
-  // Longer than the API server keeps an idle connection, so that it never sends on one that we are closing.
+  // This is longer than the API server keeps an idle connection, so that the API server never sends a request on a
+  // connection that is being closed.
   server.keepAliveTimeout = 120_000;
   await once(server.listen(address), 'listening');
   return server;

@@ -47,8 +47,8 @@ export class ConversionWebhook {
   }
 
   /**
-   * Why the API server cannot call the webhook yet. Once the webhook has been ready, it stays ready through an outage
-   * of the API server.
+   * Why the API server cannot call the webhook yet, or `undefined` if it can. Once the webhook has been ready, it stays
+   * ready through an outage of the API server.
    */
   get unready(): string | undefined {
     return this.problem;
@@ -90,7 +90,7 @@ export class ConversionWebhook {
       this.problem = undefined;
       this.queue.forget(ONLY_KEY);
     } catch (error) {
-      // Another replica came first.
+      // A conflict only means that another replica wrote first, so it is retried without a warning.
       if (!isConflict(error) && !isAlreadyExists(error)) {
         this.options.log.warn({ error: getErrorMessage(error) }, 'The conversion webhook could not be set up');
         this.problem &&= `The conversion webhook could not be set up: ${getErrorMessage(error)}`;
@@ -125,7 +125,8 @@ export class ConversionWebhook {
     const name = formatCrdName(kind);
     const stored = await client.get(CustomResourceDefinition, { name });
     const config = stored?.spec.conversion?.webhook?.clientConfig;
-    // Two installations would otherwise take the CRD from each other for ever.
+    // A CRD that names another Service is left alone. Otherwise two installations would keep overwriting each other's
+    // `caBundle`.
     if (!stored || config?.service?.name !== service.name || config.service.namespace !== service.namespace) {
       throw new Error(
         `No CRD ${name} names the Service ${service.namespace}/${service.name} as its webhook. ` +

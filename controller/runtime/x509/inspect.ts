@@ -15,7 +15,7 @@ export interface CertificateFacts {
   readonly ca: boolean;
   /** Such as `DNS:a, DNS:b`. */
   readonly subjectAltName: string | undefined;
-  /** In milliseconds since 1970. */
+  /** This and `notAfter` are in milliseconds since the epoch. */
   readonly notBefore: number;
   readonly notAfter: number;
   /** OpenSSL's name for the key's elliptic curve, if it has a curve. */
@@ -25,15 +25,16 @@ export interface CertificateFacts {
 const certificates = new LRUCache<string, X509Certificate>({ max: 32, memoMethod: (pem) => new X509Certificate(pem) });
 const keys = new LRUCache<string, KeyObject>({ max: 32, memoMethod: (pem) => createPrivateKey(pem) });
 const results = new LRUCache<string, CertificateFacts | boolean>({
-  // This is a little longer than an object can go without being reconciled.
+  // This is a little longer than the longest time between two reconciles of an object.
   ttl: 11 * 60_000,
   ttlAutopurge: true,
   updateAgeOnGet: true,
-  // Tenants can write certificates, so the number is limited too. `max` would allocate room for all entries at once.
+  // Tenants can write certificates, so the number of entries is limited too. `maxSize` is used because `max` would
+  // allocate room for all entries at once.
   maxSize: 50_000,
   sizeCalculation: () => 1,
 });
-/** Facts quote their certificate, so results for oversized input are not cached. */
+/** Results for longer input are not cached, since the facts hold text from the certificate and could be as large. */
 const MAX_CACHED_INPUT_LENGTH = 16_384;
 
 export function parseCertificate(pem: string): X509Certificate {

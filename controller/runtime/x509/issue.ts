@@ -111,7 +111,10 @@ async function createIdentity(attributes: Record<string, string>): Promise<Ident
   };
 }
 
-/** The name keeps its encoding, because some verifiers compare an issuer with the CA's subject byte for byte. */
+/**
+ * Reads a CA's identity. The name keeps its original encoding, because some verifiers compare a certificate's issuer
+ * with the CA's subject byte for byte.
+ */
 function parseIdentity({ certificate, key }: KeyPair): Identity {
   const x509 = loadX509();
   const { subjectName, publicKey } = new x509.X509Certificate(parseCertificate(certificate).raw);
