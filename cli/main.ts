@@ -12,5 +12,5 @@ createProgram()
     console.error(`Error: ${formatError(error)}`);
     process.exitCode = 1;
   })
-  // A port-forward to a dead node may still be connecting, and is not worth waiting for.
+  // The exit is explicit, since a port-forward to a dead node may still be connecting and would keep the process alive.
   .finally(() => process.stdout.write('', () => process.exit()));

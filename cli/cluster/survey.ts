@@ -29,10 +29,10 @@ export interface Instance extends InstanceView {
 /** The state of a cluster as its Lease, pods and agents show it. None of this needs the controller to be running. */
 export interface Survey {
   readonly cluster: Cluster;
-  /** This is `undefined` while the record is lost, or if there is no Lease. */
+  /** The failover record. It is `undefined` while the record is lost, or if there is no Lease. */
   readonly record: ClusterRecord | undefined;
   readonly pausedByCommand: boolean;
-  /** The pod that the record lets take commits. */
+  /** The pod that may accept commits, according to the record. */
   readonly primary: string | undefined;
   /** The pod that the read-write Service leads to. */
   readonly routedTo: string | undefined;
@@ -94,7 +94,7 @@ export async function takeSurvey(target: Target, agentQuery: AgentQuery = 'alway
   };
 }
 
-/** Only the controller may read nodes, so what it has found of a pod's node is taken from the status. */
+/** Adds a problem of the pod's node from the cluster's status, since only the controller may read nodes. */
 function withNodeProblem({ status }: Cluster, view: InstanceView): InstanceView {
   const known = status?.instances?.find(({ name }) => name === view.name);
   if (view.ready || !known || ![NODE_NOT_READY, ...STUCK_POD_STATES].includes(known.state)) return view;

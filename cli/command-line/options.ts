@@ -49,7 +49,10 @@ export function addClusterCommand(program: Command, name: string, description: s
   return program.command(name).description(description).argument('<cluster>', "the PostgreSQLCluster's name");
 }
 
-/** Builds the action of such a command, which calls `run` and prints the result in the chosen format. */
+/**
+ * Builds the action of a command from `addClusterCommand`. The action calls `run`, and prints the result in the chosen
+ * format.
+ */
 export function buildClusterAction<Options>(
   program: Command,
   run: (target: Target, options: Options) => Promise<CommandOutput>,

@@ -1,6 +1,6 @@
 import { listFilesBySuffix, readOptionalFile } from './files';
 
-/** Debian's own suites. Other people's repositories mostly add a word to these, or have no `main`. */
+/** Matches Debian's own suites. Third-party repositories mostly add a word to these names, or have no `main`. */
 const SUITE = /^(bullseye|bookworm|trixie|forky|duke|sid|(old)*stable|testing|unstable)(-security)?$/;
 
 interface Source {
@@ -28,7 +28,7 @@ function parseStanzas(text: string): Source[] {
     });
 }
 
-/** Debian's cloud images keep the addresses in a file of their own. */
+/** Expands a `mirror+file:` source, with which Debian's cloud images keep the addresses in a separate file. */
 function expandMirrorList(uri: string): string[] {
   const list = /^mirror\+file:(.*)/.exec(uri)?.[1];
   return list ? (readOptionalFile(list).match(/^https?:\S+/gm) ?? []) : [uri];

@@ -14,7 +14,7 @@ const settingsSchema = z.object({
   channel_alias: z.string().optional().catch(undefined),
 });
 
-/** Runs the machine's conda client with `--json`. Returns nothing if the machine has none. */
+/** Runs the machine's conda client with `--json`. Returns `undefined` if the machine has no client. */
 export function runCondaClient(args: readonly string[], env: NodeJS.ProcessEnv = {}): unknown {
   for (const client of [process.env.MAMBA_EXE, 'micromamba', 'mamba', process.env.CONDA_EXE, 'conda']) {
     if (!client) continue;
@@ -46,8 +46,9 @@ function listAddresses(settings: unknown): string[] {
 }
 
 /**
- * Lists the addresses of conda-forge that conda or mamba is set up with. The files of settings come first, because
- * a client hides the passwords in what it prints. If they name none, the client is asked for its default.
+ * Lists the addresses of conda-forge that conda or mamba is set up with. The configuration files are read first,
+ * because a client hides the passwords in what it prints. If the files name no address, the client is asked for its
+ * default.
  */
 export function findCondaMirrors(): string[] {
   const { CONDARC, MAMBARC, CONDA_CHANNEL_ALIAS, MAMBA_CHANNEL_ALIAS } = process.env;

@@ -1,4 +1,5 @@
-// Reads what Debian's archive offers today. A mirror is not trusted: its lists count only with Debian's signature.
+// Reads the current package lists of Debian's archive. Mirrors are not trusted, so a list is used only if Debian has
+// signed it.
 import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -67,7 +68,7 @@ async function fetchKeyring(index: Index): Promise<Uint8Array> {
   return keyring;
 }
 
-/** Returns the text that Debian signed, or nothing if it signed none. */
+/** Returns the signed text of a document, or `undefined` if it has no valid signature by Debian. */
 function readSignedText(document: Buffer, keyring: Uint8Array): string | undefined {
   const folder = mkdtempSync(path.join(tmpdir(), 'howdah-keys-'));
   try {

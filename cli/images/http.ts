@@ -9,7 +9,10 @@ export function isLoopback({ hostname }: URL): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
 }
 
-/** Sends a request through the proxy that `https_proxy`, `http_proxy` and `no_proxy` name. An error says why no answer came. */
+/**
+ * Sends a request through the proxy that `https_proxy`, `http_proxy` and `no_proxy` name. If no response arrives, the
+ * error says why.
+ */
 export async function fetchWithProxy(url: URL, init: RequestInit = {}): Promise<Response> {
   const proxied = ['http_proxy', 'https_proxy', 'HTTP_PROXY', 'HTTPS_PROXY'].some((name) => process.env[name]);
   const dispatcher = proxied && !isLoopback(url) ? (proxy ??= new EnvHttpProxyAgent()) : undefined;

@@ -6,7 +6,7 @@ import { type Blob, buildRoot, describeBlob, type Image, INDEX_TYPE, packTar } f
 import { file } from './tree';
 
 interface ImageName {
-  /** Such as `registry.example.com/howdah/controller`. containerd and Docker import the image under this name. */
+  /** The name that containerd and Docker import the image under, such as `registry.example.com/howdah/controller`. */
   readonly repository?: string;
   readonly tag: string;
 }
@@ -61,7 +61,10 @@ export function writeLayout(folder: string, images: readonly Image[], name: Imag
   for (const [at, content] of listFiles(images, name, earlier)) writeFileAtomically(path.join(folder, at), content);
 }
 
-/** Writes the layout as one tar file, for `ctr images import`, `docker load`, `podman load` or `kind load image-archive`. */
+/**
+ * Writes the layout as one tar file, for `ctr images import`, `docker load`, `podman load` or
+ * `kind load image-archive`.
+ */
 export async function writeArchive(target: string, images: readonly Image[], name: ImageName): Promise<void> {
   const files = listFiles(images, name, []);
   // Docker's classic image store reads only this file, and keeps one architecture under a tag.

@@ -19,7 +19,7 @@ export class Mirrors {
     for (const value of values) {
       const named = REPOSITORIES.find((repository) => value.startsWith(`${repository}=`));
       const address = named ? value.slice(named.length + 1) : value;
-      // The value is not repeated, because it may hold a password.
+      // The error does not quote the value, because the value may hold a password.
       if (!Mirror.parse(address)) {
         throw new Error(
           `--mirror and HOWDAH_MIRRORS take an http or https URL, or NAME=URL where NAME is one of ${REPOSITORIES.join(', ')}.`,
@@ -75,12 +75,12 @@ export class Mirror {
     this.#base = new URL(url.origin + url.pathname.replace(/\/*$/, '/') + url.search);
   }
 
-  /** The path is left out, because some mirrors take a token as a part of it. */
+  /** Returns the mirror's origin. The path is left out, because some mirrors take a token as a part of the path. */
   toString(): string {
     return this.#base.origin;
   }
 
-  /** Downloads a file. Returns nothing if the mirror says that it has no such file. */
+  /** Downloads a file. Returns `undefined` if the mirror says that it has no such file. */
   async get(file: string): Promise<Buffer | undefined> {
     // Mirrors in an object store read a plus sign as a space.
     const url = new URL(file.replaceAll('+', '%2B') + this.#base.search, this.#base);

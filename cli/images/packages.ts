@@ -55,7 +55,7 @@ export function readPackagedFile(packages: readonly Package[], name: string, fil
 }
 
 interface DownloadOptions {
-  /** The default is what the machine is set up with. */
+  /** The mirrors to download from. The default is those that the machine is set up with. */
   readonly mirrors?: Mirrors;
   /** The folder that keeps downloaded packages, each under its checksum. */
   readonly cache?: string;

@@ -6,9 +6,9 @@ import { basicAuthorization, fetchWithProxy, isLoopback, type RequestInit, type 
 import { type Blob, buildRoot, type Image } from './oci';
 
 interface RepositoryAddress {
-  /** The host, with its port, that answers the protocol. */
+  /** The host and port that serve the registry's API. */
   readonly host: string;
-  /** What `docker login` keeps the credentials under. */
+  /** The key under which `docker login` stores the credentials. */
   readonly loginKey: string;
   readonly name: string;
 }
@@ -60,7 +60,7 @@ export class Registry {
   static async connect(repository: string, plainHttp = false): Promise<Registry> {
     const address = parseImageRepository(repository);
     const secure = new URL(`https://${address.host}/v2/`);
-    // As for Docker, a registry on this machine needs no TLS.
+    // Like Docker, this allows a registry on the local machine to have no TLS.
     const plain = plainHttp || (isLoopback(secure) && (await speaksPlainHttp(secure)));
     const registry = new Registry(address, new URL(`${plain ? 'http' : 'https'}://${address.host}`).origin);
     const answer = await registry.#request('/v2/', {}).catch((error: unknown) => {

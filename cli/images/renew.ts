@@ -23,7 +23,7 @@ const recordSchema = z.object({
   license: z.string().optional(),
 });
 
-/** Has conda's solver pick Node.js and its libraries. Returns the reason if it cannot. */
+/** Has conda's solver pick Node.js and its libraries. Returns the pins, or a string that says why that failed. */
 function pinCondaPackages(
   architecture: Architecture,
   mirrors: Mirrors,
@@ -32,8 +32,8 @@ function pinCondaPackages(
   const cache = mkdtempSync(path.join(tmpdir(), 'howdah-conda-'));
   let answer: unknown;
   try {
-    // The mirror goes into the environment, because other users can see a command's arguments. With an empty cache
-    // conda lists every package under FETCH, which is the only place where it gives the checksums.
+    // The mirror is passed in the environment, because other users can see a command's arguments. The cache is empty so
+    // that conda lists every package under FETCH, which is the only place where it gives the checksums.
     answer = runCondaClient(['create', '--dry-run', '--quiet', '--prefix', path.join(cache, 'solved'), ...specs], {
       CONDA_CHANNELS: mirrors.chosenAddress('conda-forge') ?? 'conda-forge',
       CONDA_CHANNEL_PRIORITY: 'strict',

@@ -43,14 +43,16 @@ interface Program {
 }
 
 /**
- * The image's openssl.cnf was written for another OpenSSL, and may load providers that this one cannot. The image's
- * folder of certificates stays trusted beside the toolkit's file, so a CA that was added to the image counts.
+ * The variables for programs that use OpenSSL. The image's openssl.cnf is ignored, since it was written for another
+ * OpenSSL and may load providers that the toolkit's cannot. The image's folder of certificates stays trusted in
+ * addition to the toolkit's file, so a CA that was added to the image still counts.
  */
 const OPENSSL = 'OPENSSL_CONF=/dev/null SSL_CERT_FILE="${SSL_CERT_FILE:-$howdah_toolkit/share/ca-certificates.crt}"';
 
 /**
- * Node.js 24 can hang for ever in `process.exit`: it waits for a thread that compiles, which waits for a garbage
- * collection on the main thread. The pod would then stay until its grace period ends. So no other thread compiles.
+ * These flags keep Node.js from compiling on other threads. Node.js 24 can otherwise hang for ever in `process.exit`:
+ * it waits for a compiler thread, which waits for a garbage collection on the main thread. The pod would then stay
+ * until its grace period ends.
  */
 const COMPILE_ON_MAIN_THREAD = '--no-concurrent-sparkplug --no-concurrent-recompilation';
 
@@ -115,7 +117,7 @@ export function buildToolkit(architecture: Architecture, packages: readonly Pack
   };
   for (const [name, program] of Object.entries(PROGRAMS)) {
     add(`libexec/${name}`, readPackagedFile(packages, program.package, program.file));
-    // The C library needs the loader, so it is in lib/ by now.
+    // The C library lists the loader among its needed libraries, so `add` has already put the loader into lib/.
     toolkit.set(`lib/loader/${name}`, symlink(`../${PLATFORMS[architecture].loader}`));
     toolkit.set(`bin/${name}`, file(buildLauncher(name, program), 0o755));
   }

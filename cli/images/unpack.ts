@@ -47,7 +47,7 @@ export function unpackDebianPackage(archive: Buffer): Promise<Tree> {
   throw new Error('This is not a Debian package: it has no data.tar.');
 }
 
-/** Reads a `.conda` package, which is a zip archive of two tar archives. What describes the package is under `info/`. */
+/** Reads a `.conda` package, which is a zip archive of two tar archives. The package's metadata is under `info/`. */
 export async function unpackCondaPackage(archive: Buffer): Promise<Tree> {
   const tree: Tree = new Map();
   for (const [name, content] of Object.entries(unzipSync(archive))) {

@@ -23,16 +23,16 @@ const FOREIGN_KINDS: Readonly<Record<string, readonly string[]>> = {
   TenantNamespace: ['Tenant', 'Namespace', 'TeamNamespace'],
 };
 
-/** The groups of tutorials, which no real operator serves. */
+/** Matches the API groups that tutorials use as placeholders, which no real operator serves. */
 const PLACEHOLDER_GROUP = /(^|\.)(example|company|mycompany)\.(com|org|io)$/;
 
 interface Recognition {
-  /** The kind of Howdah's that the object is, or was meant to be. */
+  /** The Howdah kind that the object is, or was meant to be. */
   readonly kind?: Kind;
   readonly problems: readonly (FieldError & { readonly severity: Severity })[];
 }
 
-/** Tells our objects from other people's, also where the `kind` or the `apiVersion` is wrong. */
+/** Recognizes an object of one of Howdah's kinds, even if its `kind` or `apiVersion` is wrong. */
 export function recognizeKind(object: Record<string, unknown>): Recognition {
   const apiVersion = typeof object.apiVersion === 'string' ? object.apiVersion : '';
   const name = typeof object.kind === 'string' ? object.kind : '';
@@ -45,7 +45,7 @@ export function recognizeKind(object: Record<string, unknown>): Recognition {
   const error = (field: string, problem: string, fix: string): Recognition['problems'][number] => {
     return { severity: 'error', field, value: object[field], problem, fix };
   };
-  // A name such as Cluster or Namespace says nothing outside our groups.
+  // Outside Howdah's API groups, a generic name such as Cluster or Namespace is no sign that Howdah's kind was meant.
   const isDistinctive = /postgres|^pg|tenantnamespace/i.test(name);
   if (meant && (inOurGroup || (isDistinctive && (!group.includes('.') || PLACEHOLDER_GROUP.test(group))))) {
     const problems = (['apiVersion', 'kind'] as const)

@@ -2,14 +2,18 @@ import path from 'node:path';
 import { GENERATED_HEADER } from '../../lib/synth/output';
 import type { SourceFile } from './files';
 
-/** Names the Kubernetes cluster that a file goes to, given the file's path. It is empty where there is only one. */
+/**
+ * Returns a file's environment, which stands for the Kubernetes cluster that the file goes to. The name is empty if
+ * there is only one environment.
+ */
 export type EnvironmentLookup = (file: string) => string;
 
 type Files = readonly Pick<SourceFile, 'name' | 'bytes'>[];
 
 /**
- * Each environment is synthesized into a folder of its own, and may use the same names as the others. Hand-written
- * folders may as well be parts of one environment, so they are told apart only on request.
+ * Works out which environment each file belongs to. Each environment is synthesized into its own folder, and may use
+ * the same names as the others. Hand-written folders could just as well be parts of one environment, so they count as
+ * separate only with `perFolder`.
  */
 export function findEnvironments(files: Files, perFolder = false): EnvironmentLookup {
   const folders = findGeneratedFolders(files);
@@ -21,7 +25,7 @@ export function findEnvironments(files: Files, perFolder = false): EnvironmentLo
 
 /**
  * Like `findEnvironments`, but for the files of several repositories, such as a team's and the platform's. Only sibling
- * folders are told apart, and folders of the same name go to the same Kubernetes cluster.
+ * folders count as separate environments, and folders of the same name go to the same Kubernetes cluster.
  */
 export function findEnvironmentsAcrossRepositories(files: Files, perFolder = false): EnvironmentLookup {
   const folders = [...new Set([...findGeneratedFolders(files)].map((folder) => path.resolve(folder)))];

@@ -11,7 +11,7 @@ export interface SourceFile {
   readonly found: boolean;
 }
 
-/** Whether a folder's walk takes this file, given by its path below the folder. */
+/** Whether a search of a folder includes this file. `parts` is the file's path below the folder. */
 export function isManifestPath(parts: readonly string[]): boolean {
   return /\.(ya?ml|json)$/i.test(parts.at(-1) ?? '') && !parts.some(isIgnored);
 }

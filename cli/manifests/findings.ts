@@ -57,7 +57,7 @@ export function describeOmitted(count: number): string {
   return `${count} more ${count === 1 ? 'is' : 'are'} not listed, as the limit is ${LIMITS.findings} for each file.`;
 }
 
-/** Cuts out the middle, since a message starts with its field and ends with its fix. */
+/** Shortens a text by cutting out its middle, since a message starts with its field and ends with its fix. */
 export function shorten(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length / 2)}...${text.slice(-length / 2)}`;
 }

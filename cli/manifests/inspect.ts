@@ -15,9 +15,9 @@ import { type ParsedObject, readManifests } from './read';
 export interface InspectedObject {
   readonly written: ParsedObject;
   readonly environment: string;
-  /** The kind of Howdah's that the object is, or was meant to be. */
+  /** The Howdah kind that the object is, or was meant to be. */
   readonly kind?: Kind;
-  /** This is left out if the object has no type or no name. */
+  /** The object as a manifest. It is left out if the object has no type or no name. */
   readonly manifest?: Manifest;
   /** What is wrong with the object by itself. */
   readonly findings: Finding[];
@@ -27,14 +27,14 @@ export interface InspectedObject {
 
 interface Inspection {
   readonly objects: readonly InspectedObject[];
-  /** Why objects may be missing. */
+  /** The errors that kept objects from being read, so that `objects` may be incomplete. */
   readonly failures: readonly Finding[];
 }
 
 export interface ReadOptions {
-  /** The namespace for those of Howdah's objects that name none. */
+  /** The namespace for objects of Howdah's kinds that name no namespace. */
   readonly namespace?: string;
-  /** Whether each folder is an environment, also where synth did not write it. */
+  /** Whether each folder counts as an environment, even if synth did not write the folder. */
   readonly perFolder?: boolean;
   /** The current time, on which only warnings depend. */
   readonly now?: Date;
@@ -78,7 +78,10 @@ function addConflicts(objects: readonly InspectedObject[], now: Date): void {
   }
 }
 
-/** A team's own kinds may share a group with ours, or resemble their names. */
+/**
+ * Lists the kinds that CRDs among the objects define. They are not checked as Howdah's kinds, although they may share
+ * an API group with those or have similar names.
+ */
 function listDefinedKinds(all: readonly ParsedObject[]): Set<string> {
   const defined = all
     .filter(({ object }) => object.kind === 'CustomResourceDefinition')
@@ -99,7 +102,7 @@ function toManifest(object: ParsedObject['object'], ours: Kind | undefined, byDe
   return ours ? (withoutNulls(complete) as Manifest) : complete;
 }
 
-/** The API server stores no null field, and the rules on specs expect none. */
+/** Removes null fields, since the API server stores none and the rules on specs expect none. */
 function withoutNulls(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutNulls);
   if (!isRecord(value)) return value;

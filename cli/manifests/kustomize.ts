@@ -15,11 +15,11 @@ export interface Overlay {
   readonly patchesOurKinds: boolean;
 }
 
-/** A kustomization, or a file that one names as a patch. */
+/** A kustomization, or a file that a kustomization names as a patch. */
 interface Instruction {
   /** The file's name as messages give it. */
   readonly file: string;
-  /** For comparison: a kustomization's value, or a patch's text with one kind of line ending. */
+  /** What is compared between two sides: a kustomization's value, or a patch's text with normalized line endings. */
   readonly content: unknown;
 }
 
@@ -35,7 +35,7 @@ const FILE_NAME = /^kustomization\.ya?ml$/;
 const PLAIN_KEYS = ['apiVersion', 'kind', 'metadata', 'resources', 'bases'];
 const OUR_KINDS = new RegExp(`\\b(${KINDS.map(({ kind }) => kind).join('|')})\\b`);
 
-/** A path, an entry with one, or a patch that is written in place. */
+/** A list of patches. Each is a path, an object with a path, or an inline patch. */
 const patchList = z.array(z.union([z.string(), z.looseObject({ path: z.string().optional() })])).nullish();
 
 const kustomizationSchema = z.looseObject({
@@ -78,12 +78,15 @@ export function separateKustomize<F extends SourceFile>(
   return { manifests: files.filter((file) => !contents.has(file)), overlays, instructions };
 }
 
-/** Searches the text, so that it also works for a file that is not a complete object. */
+/**
+ * Whether a file mentions one of Howdah's kinds. The text is searched, so that this also works for a file that is not a
+ * complete object.
+ */
 export function namesOurKinds(file: SourceFile): boolean {
   return OUR_KINDS.test(readAsciiText(file));
 }
 
-/** Without its zero bytes, the ASCII in a file of UTF-16 reads as it does in UTF-8. */
+/** Reads a file's ASCII text in either encoding. Without its zero bytes, ASCII in UTF-16 is the same as in UTF-8. */
 function readAsciiText({ bytes }: SourceFile): string {
   return bytes.toString('latin1').replaceAll('\0', '').replaceAll('\r\n', '\n');
 }

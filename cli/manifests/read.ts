@@ -21,7 +21,7 @@ export interface ParsedObject {
 
 export interface Reading {
   readonly manifests: ParsedObject[];
-  /** Why objects may be missing from `manifests`. */
+  /** The errors that kept objects from being read, so that `manifests` may be incomplete. */
   readonly failures: Finding[];
 }
 
@@ -73,7 +73,10 @@ export function readManifests({ name: file, bytes, found }: SourceFile): Reading
   return reading;
 }
 
-/** The test is loose, so that an object with a misspelt or missing key still counts as an object. */
+/**
+ * Whether a value looks like a Kubernetes object. The test is loose, so that an object with a misspelt or missing key
+ * still counts.
+ */
 function isObject(value: unknown): value is Record<string, unknown> {
   if (!isRecord(value)) return false;
   const keys = Object.keys(value).map((key) => key.toLowerCase());

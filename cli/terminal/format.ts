@@ -23,7 +23,7 @@ export function formatCount(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-/** Lists distinct names. Of more than five, it lists four and counts the rest. */
+/** Lists distinct names. If there are more than five, only four are listed and the rest are counted. */
 export function formatNames(names: Iterable<string>): string {
   const all = [...new Set(names)];
   return all.length > 5 ? `${all.slice(0, 4).join(', ')} and ${all.length - 4} more` : all.join(', ');

@@ -10,7 +10,7 @@ import { fail, pass, type Verdict, warn } from './findings';
 
 type Type = Pick<Resource, 'apiVersion' | 'kind'>;
 
-/** One kind of each API that the platform and its databases are made of. */
+/** One kind from each API that the platform and its databases need. */
 const NEEDED: Type[] = [
   kube.CustomResourceDefinition,
   kube.ValidatingAdmissionPolicy,

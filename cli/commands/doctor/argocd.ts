@@ -16,7 +16,7 @@ import { isAtLeast } from './version';
 const TRACKING_ANNOTATION = 'argocd.argoproj.io/tracking-id';
 const INSTALL = `Install Argo CD ${MIN_ARGO_CD} or later, or correct argoNamespace of GitOps.`;
 
-/** Returns Argo CD's ConfigMap, or a verdict that says why there is none to check. */
+/** Returns Argo CD's ConfigMap, or a result that says why there is none to check. */
 async function findArgo({ client, discover, manifests }: CheckContext): Promise<ConfigMap | Verdict> {
   const applications = findApplications(manifests);
   if (manifests.length > 0 && applications.length === 0) return skipped('The folder holds no Application.');
@@ -61,7 +61,7 @@ async function findInstallations(client: KubeClient): Promise<ConfigMap[]> {
       ({ metadata }) => !tenants.includes(metadata.namespace ?? ''),
     );
   } catch (error) {
-    // Somebody who may not search the whole cluster still learns that the namespace is wrong.
+    // A user who may not search the whole cluster is still told that the namespace is wrong.
     if (isForbidden(error)) return [];
     throw error;
   }
@@ -85,7 +85,10 @@ export async function checkArgo(context: CheckContext): Promise<Verdict[]> {
   ];
 }
 
-/** @param writer The root Application, if it adds the health checks. */
+/**
+ * Checks whether Argo CD has, or will get, Howdah's health checks, and whether another writer would remove them.
+ * @param writer The root Application, if it adds the health checks.
+ */
 export function judgeHealthChecks(settings: ConfigMap, writer?: { name: string; applied: boolean }): Verdict {
   const byHand = describeManualSetup(settings);
   const checks = Object.entries(argoHealthChecks());
@@ -121,7 +124,10 @@ export function judgeHealthChecks(settings: ConfigMap, writer?: { name: string; 
   return arePresent ? warn(outdated, fix) : fail(missing, fix);
 }
 
-/** With no folder, nothing says whether the installation will add the health checks. */
+/**
+ * Checks the health checks when Howdah is not installed and no folder is given. A failure is only a warning then, since
+ * the installation may still add the health checks.
+ */
 export function judgeBeforeInstalling(settings: ConfigMap): Verdict {
   const verdict = judgeHealthChecks(settings);
   if (verdict.status !== 'fail') return verdict;
@@ -182,8 +188,9 @@ export function judgeArgoController(workload: StatefulSet | Deployment | undefin
 // The functions below find out what else writes argocd-cm, and how to give Howdah's health checks to that writer.
 
 /**
- * The name of the `ArgoCD` resource from which the Argo CD operator, or OpenShift GitOps, makes this ConfigMap. The
- * operator replaces all of its data whenever it differs, so no key that another writer adds will last.
+ * Finds the name of the `ArgoCD` resource from which the Argo CD operator, or OpenShift GitOps, generates this
+ * ConfigMap. The operator replaces all of the ConfigMap's data whenever it differs, so no key that another writer adds
+ * will last.
  */
 function findOperatorResource({ metadata }: ConfigMap): string | undefined {
   return metadata.ownerReferences?.find(
@@ -196,7 +203,8 @@ function describeManualSetup(settings: ConfigMap): string {
   const { namespace, labels, annotations } = settings.metadata;
   const resource = findOperatorResource(settings);
   if (resource !== undefined) {
-    // The resource also has the list resourceHealthChecks, but a merge patch would replace the entries that it holds.
+    // `extraConfig` is used and not the list `resourceHealthChecks`, since a merge patch would replace that list's
+    // existing entries.
     const setting = toYaml({ spec: { extraConfig: argoHealthChecks() } });
     const command = `kubectl patch argocd ${resource} -n ${namespace} --type merge --patch-file FILE`;
     return `add this to the ArgoCD resource, in its source or with \`${command}\`:\n${setting.trimEnd()}`;

@@ -20,7 +20,7 @@ import { createDiscovery, type Discover } from '../../cluster/discovery';
 export interface CheckContext {
   readonly client: KubeClient;
   readonly discover: Discover;
-  /** The list is empty when no folder was given. */
+  /** The objects that the folder declares. The list is empty when no folder was given. */
   readonly manifests: readonly Manifest[];
   /** Returns the installed controllers, of which there should be only one. */
   readonly controllers: () => Promise<Deployment[]>;
@@ -45,8 +45,8 @@ export function createCheckContext(client: KubeClient, manifests: readonly Manif
 }
 
 /**
- * Skips tenants' namespaces. A tenant could give a Deployment the controller's name, and so choose the images that are
- * run.
+ * Lists the controller's Deployments outside tenants' namespaces. A tenant could give a Deployment the controller's
+ * name, and so choose the images that `howdah doctor` runs.
  */
 async function listInstalledControllers(client: KubeClient): Promise<Deployment[]> {
   const found: Deployment[] = [];

@@ -15,7 +15,10 @@ export const CHECKS = [
 
 export type CheckName = (typeof CHECKS)[number];
 
-/** `unknown` is a check that could not be made. `skipped` is one that was left out, or that does not apply. */
+/**
+ * The result of a check. `unknown` means that the check could not be made, and `skipped` that it was left out or does
+ * not apply.
+ */
 export type Verdict =
   | { readonly status: 'pass' | 'skipped'; readonly message: string; readonly fix?: undefined }
   | { readonly status: 'warn' | 'fail' | 'unknown'; readonly message: string; readonly fix: string };
@@ -37,7 +40,7 @@ export function couldNotCheck(error: unknown, what = 'This'): Verdict {
 export interface Diagnosis {
   readonly version: 1;
   readonly server: string;
-  /** This is left out when the installation was checked, and not a folder. */
+  /** The folder that was checked. It is left out when the installation was checked instead. */
   readonly folder?: string;
   /** The result is `incomplete` when nothing failed, but a check could not be made. */
   readonly result: 'passed' | 'failed' | 'incomplete';

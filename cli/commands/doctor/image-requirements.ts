@@ -18,7 +18,7 @@ export interface ImageRequirement {
 type Test = ImageRequirement['tests'][number];
 
 const SHELL: Test = { what: '/bin/sh', command: 'test -x /bin/sh' };
-/** The toolkit's pgBackRest speaks only TLS. */
+/** The toolkit's pgBackRest speaks only TLS, so a store without TLS needs a pgBackRest in the database's image. */
 const OWN_PGBACKREST: Test = { what: 'pgbackrest, for its http:// store', command: 'command -v pgbackrest' };
 const HOWDAH: readonly Test[] = [
   { what: 'a working howdah-controller', command: 'howdah-controller --version' },

@@ -29,7 +29,10 @@ interface Trials {
 
 const PODS_AT_ONCE = 4;
 const POLL_MS = 500;
-/** This margin keeps two people who run the check at once, with different clocks, from deleting each other's pods. */
+/**
+ * How long after its timeout a pod counts as left over. The margin keeps two people who run the check at once, with
+ * different clocks, from deleting each other's pods.
+ */
 const LEFTOVER_MARGIN_MS = 10 * 60_000;
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
@@ -90,7 +93,7 @@ async function tryImage(need: ImageRequirement, trials: Trials): Promise<Verdict
     verdict = await waitForVerdict(need, await client.create(Pod, pod), trials);
   } catch (error) {
     verdict = couldNotCheck(error, need.image);
-    // After any other error the pod may exist, even if its creation seemed to fail.
+    // Only a refused creation proves that no pod exists. After any other error, the pod is deleted below.
     if (error instanceof ApiError && error.request.startsWith('POST') && error.code < 500) {
       return [unknown(verdict.message, 'Name a namespace in which you may run such a pod, with -n.')];
     }

@@ -37,7 +37,10 @@ const PLATFORM = [
 
 const REVIEWS_AT_ONCE = 16;
 
-/** With Argo CD a person applies only the root Application. Without it, they apply everything. */
+/**
+ * Chooses the objects that the user must be allowed to apply. With Argo CD that is only the root Application, and
+ * without Argo CD it is everything.
+ */
 async function chooseObjectsToApply(context: CheckContext): Promise<{ task: string; objects: readonly Manifest[] }> {
   const { manifests } = context;
   const roots = findRootObjects(manifests);

@@ -54,7 +54,10 @@ async function checkGuards({ client, discover }: CheckContext, { metadata }: Dep
   return judgeGuards(metadata.namespace ?? '', policies, bindings);
 }
 
-/** @param namespace The namespace that the controller runs in. */
+/**
+ * Checks that the admission policies which guard tenants are in force, and that they trust the controller.
+ * @param namespace The namespace that the controller runs in.
+ */
 export function judgeGuards(
   namespace: string,
   policies: readonly ValidatingAdmissionPolicy[],

@@ -10,7 +10,7 @@ export async function checkStorage({ client, databases }: CheckContext): Promise
   return judgeStorage(await client.list(StorageClass), await databases());
 }
 
-/** Judges the default class, and those that databases name. */
+/** Checks the default storage class, and each class that a database names. */
 export function judgeStorage(classes: readonly StorageClass[], databases: readonly Cluster[]): Verdict[] {
   if (classes.length === 0) {
     return [fail('There is no storage class.', "Install your provider's CSI driver, and create a class for it.")];

@@ -65,7 +65,7 @@ export function buildTrialPod(
   };
 }
 
-/** Judges an image by its pod. Returns `undefined` while the pod has no outcome yet. */
+/** Checks the outcome of an image's test pod. Returns `undefined` while the pod has no outcome yet. */
 export function judgeTrial({ image, tests }: ImageRequirement, { metadata, status }: Pod): Verdict | undefined {
   const { waiting, terminated } = status?.containerStatuses?.find(({ name }) => name === 'trial')?.state ?? {};
   const rebuild =

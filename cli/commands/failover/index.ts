@@ -32,7 +32,7 @@ async function failover(target: Target, options: FailoverOptions): Promise<Comma
   plan.warnings.forEach(reportProgress);
   await confirm(`Promote ${plan.target}?`, options);
 
-  // A person may think for minutes, and the cluster may recover meanwhile.
+  // The plan is made again, since the user may have taken minutes to confirm, and the cluster may have recovered.
   const survey = await takeSurvey(target);
   const again = planForcedFailover(survey, options.to);
   if (again.target !== plan.target) throw new Error(`${again.target} is now the furthest, so nothing was done.`);

@@ -21,8 +21,8 @@ function toCandidate({ name, live, report }: Instance): Candidate[] {
 }
 
 /**
- * A later timeline wins over a higher LSN, because the end of the earlier timeline was written by a primary that had
- * already been replaced.
+ * Sorts the most advanced instance first. A later timeline wins over a higher LSN, because the end of the earlier
+ * timeline was written by a primary that had already been replaced.
  */
 function compareFurthestFirst(a: Candidate, b: Candidate): number {
   return b.timeline - a.timeline || b.position - a.position;

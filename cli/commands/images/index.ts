@@ -30,7 +30,7 @@ interface ImagesOptions {
 const LOCAL_PINS = 'howdah-pins.json';
 
 export function registerImages(program: Command): void {
-  // For every other command `--output` is the global format, wherever it stands. After `images` it is a folder.
+  // For every other command, `--output` is the global format, wherever it appears. After `images` it names a folder.
   const parseOptions = program.parseOptions.bind(program);
   program.parseOptions = (args) => {
     program.enablePositionalOptions(findCommandName(args) === 'images');
@@ -59,7 +59,7 @@ export function registerImages(program: Command): void {
     .addOption(new Option('-o <format>', 'how to print the result').choices(['text', 'json']))
     .configureHelp({ showGlobalOptions: false })
     .action(async (options: ImagesOptions & { o?: string }) => {
-      // In the package, the bundles lie beside this program.
+      // In the package, the bundles are in the same folder as this program.
       const output = await images(options, __dirname);
       printOutput(output, options.o ?? program.opts<GlobalOptions>().output);
     });
@@ -102,8 +102,8 @@ function checkDestination({ registry, output, archive, tag }: ImagesOptions): vo
 }
 
 /**
- * Lists the architectures that are completely pinned. If there is none, it returns the first, whose build then says
- * what is missing.
+ * Lists the architectures whose packages are all pinned. If there is none, the first architecture is returned, so that
+ * its build reports what is missing.
  */
 function listPinnedArchitectures(pins: Pins): Architecture[] {
   const complete = ARCHITECTURES.filter((architecture) => listUnpinned(pins[architecture]).length === 0);

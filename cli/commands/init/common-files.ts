@@ -24,7 +24,10 @@ function formatJson(value: object): string {
   return `${JSON.stringify(value, null, 2)}\n`;
 }
 
-/** `howdah` runs only through these scripts: `npx howdah` would ask the registry for it if it were not installed. */
+/**
+ * Builds package.json. `howdah` is run only through npm scripts, since `npx howdah` would fetch whatever has that name
+ * in the public registry if the package were not installed.
+ */
 function buildPackageJson({ name, scripts, dependencies }: PackageManifest): object {
   return {
     name,

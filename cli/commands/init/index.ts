@@ -122,7 +122,8 @@ function writeAllOrNone(folder: string, files: ReadonlyMap<string, string | Buff
 }
 
 function formatTeamSteps({ namespace, environments }: TeamRepository): string {
-  // The platform's default path follows its own environments, which need not be the team's.
+  // Each entry names its path, since the default path follows the platform's environments, which may differ from the
+  // team's.
   const entry = (folder: string): string =>
     `  { name: '${namespace}', repoUrl: '<the URL of your repository>', path: '${folder}' }`;
   const hasSeveral = environments.length > 1;

@@ -52,7 +52,10 @@ const PLATFORM_OPTIONS: readonly PlatformOption[] = [
   { name: 'argoNamespace', flag: '--argo-namespace', schema: dnsLabel },
 ];
 
-/** @param namespace is the tenant: the one that `-n` names, or else the default. */
+/**
+ * Validates the options of `howdah init`.
+ * @param namespace The tenant that `-n` names, or else the default tenant.
+ */
 export function findOptionProblems(options: InitOptions, namespace: string): FieldError[] {
   const { environments = [] } = options;
   return [

@@ -1,7 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
 
-/** How a team's package.json gets Howdah. It never uses the bare name, which anybody may own in the public registry. */
+/**
+ * How a new repository's package.json gets Howdah. The bare name is never used, since anybody may own that name in the
+ * public registry.
+ */
 interface PackageSource {
   readonly dependency: string;
   /** A file that is copied into the repository, since CI has no other way to reach it. */
@@ -14,7 +17,10 @@ const CHOICES =
 const REMOTE =
   /^(git(\+(https?|ssh|file))?:\/\/\S+|(github|gitlab|bitbucket):\S+\/\S+|https?:\/\/\S+|npm:@[\w.-]+\/\S+)$/;
 
-/** @param base is the folder that a relative path starts from. */
+/**
+ * Parses a package's URL or the path of a packed file.
+ * @param base The folder that a relative path starts from.
+ */
 export function parsePackageSource(spec: string, base: string): PackageSource {
   if (/^(git\+)?https?:\/\/[^/]*@|:\/\/[^/@]*:[^/@]*@/.test(spec)) {
     throw new Error("The package's URL holds credentials, which would be committed. Give --package one without them.");

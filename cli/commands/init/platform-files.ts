@@ -1,6 +1,6 @@
 import { buildCommonFiles, MAIN, type PackageManifest, README_CHECKS, TESTED_VERSIONS } from './common-files';
 
-/** What a new platform repository is made for. Every value has been checked against the props that it goes into. */
+/** The settings of a new platform repository. Every value has been checked against the props that it goes into. */
 interface PlatformRepository {
   readonly clusterName: string;
   readonly registry: string;

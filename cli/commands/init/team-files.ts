@@ -1,6 +1,6 @@
 import { buildCommonFiles, MAIN, README_CHECKS, TESTED_VERSIONS } from './common-files';
 
-/** What a new team repository is made for. */
+/** The settings of a new team repository. */
 export interface TeamRepository {
   readonly namespace: string;
   /** With no environments, the only app is written to dist/ itself. */

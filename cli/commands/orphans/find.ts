@@ -24,7 +24,7 @@ import {
 import type { ClusterObjects } from './read';
 import { describeDatabase, describePod, findUsers } from './users';
 
-/** Objects that are adopted, or deleted, together. */
+/** A group of retained objects that nothing declares, and that are adopted or deleted together. */
 export interface Orphan {
   readonly type: 'Database' | 'SpareVolume' | 'RoleSecret' | 'BackupKey' | 'Namespace';
   readonly namespace: string;
@@ -32,9 +32,9 @@ export interface Orphan {
   readonly name: string;
   readonly objects: readonly RetainedObject[];
   readonly adopt: string;
-  /** A command for a shell. There is none while something needs the objects. */
+  /** The shell command that deletes the objects. It is left out while something still uses them. */
   readonly delete?: string;
-  /** What that command would cost, or why there is none. */
+  /** What would be lost by deleting the objects, or why they cannot be deleted yet. */
   readonly caution: string;
 }
 
@@ -126,9 +126,9 @@ function describeAdoption(name: string, pvcs: readonly PersistentVolumeClaim[]):
 }
 
 /**
- * Finds the PVCs of instances that were scaled away. Only the record shows that an instance has left, so without a
- * record no PVC counts as spare. None does while an instance is suspect either, since the PVC may then hold the only
- * intact copy.
+ * Finds the PVCs of instances that were scaled away. Only the failover record shows that an instance has left, so
+ * without a record no PVC counts as spare. No PVC counts as spare while an instance is suspect either, since the PVC
+ * may then hold the only intact copy.
  */
 function findSpareVolumes({ metadata: { name }, spec, status }: Cluster, existing: ClusterObjects): Found[] {
   const inUse = countInstancesInRecord(filterRetained(name, existing.leases)[0]);

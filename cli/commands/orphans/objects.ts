@@ -24,7 +24,10 @@ export function filterRetained<T extends KubeObject>(cluster: string, objects: r
   return objects.filter((object) => getClusterName(object) === cluster && isRetained(object));
 }
 
-/** Goes by the name as well as the label, since a copy that a person has made of a PVC may have the same labels. */
+/**
+ * Finds the PVCs of a cluster's instances. The name is checked as well as the label, since a copy that a person has
+ * made of a PVC may have the same labels.
+ */
 export function findInstancePvcs(cluster: string, pvcs: readonly PersistentVolumeClaim[]): PersistentVolumeClaim[] {
   return filterRetained(cluster, pvcs).filter((pvc) => pvc.metadata.name === `data-${cluster}-${parsePvcOrdinal(pvc)}`);
 }
@@ -33,7 +36,7 @@ export function parsePvcOrdinal({ metadata }: PersistentVolumeClaim): number {
   return Number(/-(\d+)$/.exec(metadata.name)?.[1] ?? 0);
 }
 
-/** Returns bytes. A PVC that was never bound takes no space. */
+/** Returns a PVC's capacity in bytes. A PVC that was never bound takes no space. */
 export function getCapacity({ status }: PersistentVolumeClaim): number {
   return parseQuantity(status?.capacity?.storage ?? 0);
 }

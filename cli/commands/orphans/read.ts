@@ -9,7 +9,7 @@ import { tenantKind } from '../../../lib/api/v1/tenant/kind';
 import { TENANT_LABEL } from '../../../lib/api/v1/tenant/names';
 import { createDiscovery } from '../../cluster/discovery';
 
-/** What Howdah retains, and what could still declare it. */
+/** The objects that Howdah retains, and the objects that may still declare or use them. */
 export interface ClusterObjects {
   /** All PVCs, since deleting a retained namespace deletes those of other workloads too. */
   readonly pvcs: readonly PersistentVolumeClaim[];
@@ -18,18 +18,18 @@ export interface ClusterObjects {
   readonly leases: readonly Lease[];
   /** The namespaces that belong, or once belonged, to a tenant. */
   readonly namespaces: readonly Namespace[];
-  /** All pods, since any may use what a database has left. */
+  /** All pods, since any pod may use what a removed database has left behind. */
   readonly pods: readonly Pod[];
   readonly databases: readonly Cluster[];
-  /** This is `undefined` if the user may not list tenants. */
+  /** The tenants, or `undefined` if the user may not list them. */
   readonly tenants: readonly KubeObject[] | undefined;
 }
 
 interface Reading {
   readonly objects: ClusterObjects;
-  /** This is set when only one namespace was searched. */
+  /** The namespace that was searched, or `undefined` if all were searched. */
   readonly namespace: string | undefined;
-  /** What the caller may not see, as sentences. */
+  /** Sentences that say what was not searched, because the user may not see it. */
   readonly unchecked: string[];
 }
 

@@ -4,7 +4,7 @@ import type { Orphan } from './find';
 /** What `-o json` prints. */
 export interface Inventory {
   readonly version: 1;
-  /** This is set when only one namespace was searched. */
+  /** The namespace that was searched. It is left out if all were searched. */
   readonly namespace?: string;
   readonly orphans: readonly Orphan[];
   /** What could not be searched, and why. */

@@ -16,7 +16,7 @@ export function findUsers(objects: readonly Named[], { pods, databases }: Cluste
         (pod) => wanted(PersistentVolumeClaim.kind, listPvcNames(pod)) || wanted(Secret.kind, listSecretNames(pod)),
       )
       .map(describePod),
-    // The status has the name of the store's Secret also where it is the platform's default.
+    // The status is searched too, since only the status names the store's Secret if that is the platform's default.
     ...databases
       .filter(({ spec, status }) => wanted(Secret.kind, findSecretNames([spec, status])))
       .map(describeDatabase),
@@ -42,7 +42,10 @@ function listSecretNames({ spec }: Pod): (string | undefined)[] {
   ];
 }
 
-/** A database's fields that name a Secret end in `Secret`, and hold the name or `{ name }`. */
+/**
+ * Finds the Secrets that a database refers to. Such a field's name ends in `Secret`, and its value is the Secret's name
+ * or `{ name }`.
+ */
 function findSecretNames(value: unknown): string[] {
   if (Array.isArray(value)) return value.flatMap(findSecretNames);
   return Object.entries(isRecord(value) ? value : {}).flatMap(([field, child]) => {

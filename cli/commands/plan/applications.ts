@@ -41,7 +41,10 @@ export function findDisplacement(
   };
 }
 
-/** Where no Application is declared, the files are taken to be a team's, whose Application reads only one folder. */
+/**
+ * Finds a move that takes a file out of its Application's folder. Files that declare no Application are assumed to be a
+ * team's, and a team's Application reads only one folder.
+ */
 function findMoveOutOfFolder(from: string, to: string): Displacement | undefined {
   const isRead = (file: string): boolean => /\.ya?ml$/.test(file);
   if (!isRead(from) || to === '.' || (isRead(to) && path.dirname(from) === path.dirname(to))) return undefined;
@@ -63,7 +66,7 @@ export function planApplicationRemoval(application: Manifest, layout: SyncLayout
 
 const BY_POLICY = 'Each database follows its deletionPolicy.';
 
-/** Returns `undefined` for a field that does not say what is synced, or where to. */
+/** Works out what a change of an Application's source or destination does. Returns `undefined` for any other field. */
 export function planApplicationUpdate(
   field: string,
   pair: Required<Pair<Manifest>>,

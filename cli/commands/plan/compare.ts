@@ -38,12 +38,12 @@ export interface ResourcePlan {
 /** What `-o json` prints. */
 export interface Plan {
   readonly version: 1;
-  /** False if data would be deleted or left behind, or anything refused. */
+  /** False if data would be deleted or left behind, or if any change would be refused. */
   readonly safe: boolean;
   readonly effect: Effect;
   /** The resources with the most severe effects come first. */
   readonly resources: readonly ResourcePlan[];
-  /** How many more resources are declared, to which nothing happens. */
+  /** How many declared resources the change does not affect. */
   readonly unchanged: number;
   readonly notes: readonly string[];
 }

@@ -7,7 +7,10 @@ import { resolveStore, type Store } from '../../../lib/api/wire/store';
 import type { Outcome, Pair, PlanContext, Warning } from './outcome';
 import { listChangesByPlatform } from './platform';
 
-/** Stands in for a platform that another repository declares, and that is taken to have a default store. */
+/**
+ * Stands in for the settings of a platform that is declared in another repository. That platform is assumed to have a
+ * default store.
+ */
 const SOME_PLATFORM: StoreDefaults = { clusterName: '<clusterName>', backup: { destination: '<prefix>' } };
 
 /** Works out what a change does to a PostgreSQLCluster, and warns where it weakens the protection of the data. */

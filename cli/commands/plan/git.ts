@@ -61,7 +61,7 @@ function lookUpObjects(cwd: string, names: readonly string[]): (GitObject | unde
   const lines = runGit(cwd, ['cat-file', '--batch-check', '--follow-symlinks'], names).toString().split('\n');
   return names.map(() => {
     const line = lines.shift() ?? '';
-    // Git gives the target of a link that it cannot follow on a line of its own.
+    // For a link that Git cannot follow, the next line holds the link's target, which is skipped.
     if (/^(symlink|dangling|loop|notdir) \d+$/.test(line)) lines.shift();
     const [, id, type = '', size] = /^([\da-f]+) (blob|tree) (\d+)$/.exec(line) ?? [];
     return id === undefined ? undefined : { id, type, size: Number(size) };
@@ -73,7 +73,7 @@ function readBlobs(cwd: string, blobs: readonly (GitObject & { below: string })[
   const output = runGit(cwd, ['cat-file', '--batch'], ids);
   let end = -1;
   return blobs.map(({ below, size }) => {
-    // The reader refuses such a file by its length alone, so the content is not needed.
+    // A file over the size limit is refused by its length alone, so its content is not read.
     if (size > LIMITS.bytes) return { below, bytes: Buffer.alloc(LIMITS.bytes + 1) };
     const start = output.indexOf('\n', end + 1) + 1;
     end = start + size;

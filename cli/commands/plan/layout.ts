@@ -9,7 +9,7 @@ export interface ObjectInFile {
   readonly manifest: Manifest;
   /** The file's name as messages give it. */
   readonly file: string;
-  /** The file's path within the side. It is `.` if the side is that one file. */
+  /** The file's path within its side of the comparison. It is `.` if the side is a single file. */
   readonly below: string;
 }
 
@@ -47,7 +47,8 @@ export function buildSyncLayout(objects: readonly ObjectInFile[]): SyncLayout {
 }
 
 /**
- * Understands only the patterns that `GitOps` writes for its own files. A pattern with `*` is for another repository.
+ * Lists an Application's `include` patterns. Only the patterns that `GitOps` writes for its own files can be matched. A
+ * pattern with `*` belongs to another repository.
  */
 function listIncludePatterns({ spec }: Manifest): string[] {
   const include = getValueAt(spec, ['source', 'directory', 'include']);

@@ -71,10 +71,10 @@ function planReplacement(
     return { effect: 'Refused', reason: `Kubernetes lets no ${after.kind} change this. ${fix}` };
   }
   const lead = 'Argo CD deletes it and creates it anew.';
-  // A Secret that comes back has what its manifest says.
+  // Recreating a Secret loses nothing, since its manifest holds its data.
   const gone = after.kind === 'Secret' ? undefined : planRemoval(before, context);
   if (!gone || gone.effect === 'Reload') return { effect: 'Reload', reason: lead };
-  // The new StatefulSet takes over the PVCs that stay.
+  // No data is left behind, since the new StatefulSet takes over the PVCs that stay.
   return { effect: gone.effect === 'DataRetained' ? 'Downtime' : gone.effect, reason: `${lead} ${gone.reason}` };
 }
 
@@ -90,7 +90,7 @@ function planUpdate(field: string, manifest: Manifest): Consequence {
     : { effect: 'RollingRestart', reason: 'Its pods are replaced.' };
 }
 
-/** Returns `undefined` for a kind that has no rule. */
+/** Works out what removing an object does. Returns `undefined` for a kind that has no rule. */
 function planRemoval(manifest: Manifest, { before, layouts }: PlanContext): Consequence | undefined {
   if (getValueAt(manifest.spec, ['persistentVolumeClaimRetentionPolicy', 'whenDeleted']) === 'Delete') {
     return { effect: 'DataDeleted', reason: 'Its pods stop, and their claims are deleted.' };
@@ -103,7 +103,7 @@ function planRemoval(manifest: Manifest, { before, layouts }: PlanContext): Cons
     : REMOVALS[type];
 }
 
-/** By `<group>/<kind>`, the fields that the API server lets no update change. */
+/** The fields that the API server does not allow an update to change, by `<group>/<kind>`. */
 const IMMUTABLE: Record<string, RegExp> = {
   'apps/Deployment': /^spec\.selector$/,
   'apps/DaemonSet': /^spec\.selector$/,

@@ -26,16 +26,16 @@ export interface Outcome {
   readonly warnings?: readonly Warning[];
 }
 
-/** Something before and after the change. A side is missing where it is not declared. */
+/** A value before and after the change. A side is left out if the value is not declared there. */
 export interface Pair<T> {
   readonly before?: T;
   readonly after?: T;
 }
 
-/** What else goes to the same Kubernetes cluster. */
+/** What planning one resource needs to know about the other objects that go to the same Kubernetes cluster. */
 export interface PlanContext {
   readonly before: readonly Manifest[];
-  /** This is left out unless both sides declare the platform. */
+  /** The platform's settings. They are left out unless both sides declare the platform. */
   readonly platform?: Required<Pair<PlatformSettings>>;
   readonly layouts: Required<Pair<SyncLayout>>;
 }

@@ -19,7 +19,10 @@ const sameSpec: Matcher = (old, fresh) => isDeepStrictEqual(old.manifest.spec, f
 const sameEnvironment: Matcher = (old, fresh) => old.environment === fresh.environment;
 const sameNamespace: Matcher = (old, fresh) => old.manifest.metadata.namespace === fresh.manifest.metadata.namespace;
 
-/** A database that starts from another's data is no rename of an unrelated one. */
+/**
+ * Whether the new database has no source, or the same source as the old one. A database that starts from other data is
+ * not a rename.
+ */
 const sameSource: Matcher = (old, fresh) =>
   findSourceField(fresh) === undefined || isDeepStrictEqual(findSource(old), findSource(fresh));
 
@@ -67,7 +70,8 @@ const RENAME_SIGNS: readonly (readonly Matcher[])[] = [
 ];
 
 /**
- * Pairs the removed databases and tenants with created ones. Returns a warning for each created object that has a pair.
+ * Finds the created databases and tenants that look like a removed one under a new name, and returns a warning for
+ * each.
  */
 export function findRenames<T extends ObjectInEnvironment>(
   removed: readonly ObjectInEnvironment[],
@@ -79,7 +83,7 @@ export function findRenames<T extends ObjectInEnvironment>(
     for (const signs of RENAME_SIGNS) {
       for (const fresh of created.filter((each) => isOfKind(each.manifest, kind) && !warnings.has(each))) {
         const [old, another] = [...unpaired].filter((each) => signs.every((sign) => sign(each, fresh)));
-        // If the objects share only their namespace, naming one of several would be a guess.
+        // If several removed objects match only by their namespace, naming any one of them would be a guess.
         if (!old || (another && signs.includes(sameSource))) continue;
         unpaired.delete(old);
         warnings.set(fresh, { code: 'Renamed', message: describeRename(old, fresh) });

@@ -17,7 +17,7 @@ const WORDS: Record<Effect, string> = {
 
 const SIGNS = { Create: '+', Update: '~', Remove: '-', Keep: '=' };
 
-/** GitHub takes 65,536 characters in a comment. */
+/** GitHub allows at most 65,536 characters in a comment. */
 const MAX_MARKDOWN_LENGTH = 60_000;
 const MAX_CODE_LENGTH = 500;
 const MAX_PROSE_LENGTH = 1500;
@@ -33,7 +33,7 @@ export function formatPlanAsText(plan: Plan): string {
   return [...plan.notes, ...blocks, `${formatHeadline(plan)} ${formatTotals(plan)}`].join('\n\n');
 }
 
-/** The Markdown is a list and not a table, since reasons are long and a pull request is narrow. */
+/** Formats the plan for a pull request. It is a list and not a table, since reasons are long and the page is narrow. */
 export function formatPlanAsMarkdown(plan: Plan): string {
   const head = ['### howdah plan', `**${formatHeadline(plan)}** ${formatTotals(plan)}`, ...plan.notes.map(prose)].join(
     '\n\n',
@@ -77,7 +77,10 @@ function formatDetail({ field, before, after, reason }: FieldChange, style: Styl
   return `${style.code(field)}: ${hasValues ? `${show(from)} -> ${show(to)}. ` : ''}${style.prose(reason)}`;
 }
 
-/** Values are cut short, which would hide the one entry of a long list that differs. */
+/**
+ * Removes the items that two long lists share. Values are cut short for display, which could otherwise hide the one
+ * item that differs.
+ */
 function withoutCommonItems(before: unknown, after: unknown): [unknown, unknown] {
   if (!Array.isArray(before) || !Array.isArray(after)) return [before, after];
   const only = (one: unknown[], other: unknown[]): unknown[] => {
@@ -109,7 +112,10 @@ function formatTotals({ resources, unchanged }: Plan): string {
   return `Resources: ${[...formatCounts(resources), `unchanged ${unchanged}`].join(', ')}.${tail}`;
 }
 
-/** Names and values come from the pull request, and must not become markup, links or mentions. */
+/**
+ * Formats text as inline code. Names and values come from the pull request, and must not become markup, links or
+ * mentions.
+ */
 function code(given: string): string {
   const text = shorten(given, MAX_CODE_LENGTH);
   const fence = '`'.repeat(Math.max(0, ...(text.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
@@ -132,8 +138,8 @@ export interface Block {
 }
 
 /**
- * These effects get room first, in this order. A refusal is listed at the top, but it only fails a sync, so what cannot
- * be undone is the last to be left out.
+ * When a report is too long, resources with these effects are kept first, in this order. A refusal is printed at the
+ * top but only fails a sync, so it is left out sooner than what cannot be undone.
  */
 const DANGEROUS: readonly Effect[] = ['DataDeleted', 'DataRetained', 'Refused'];
 
@@ -141,8 +147,8 @@ const CUT = '  - The text output has more.';
 
 /**
  * Returns the lines that fit in `room` characters, in the blocks' order. Room goes first to the titles of the dangerous
- * resources and of those with a warning, then to their first details, then to the other titles, and then to one more
- * detail of each in turn.
+ * resources and of those with a warning, then to the first detail of each of them, and then to the other titles. What
+ * is left is shared out to all resources, one detail at a time.
  */
 function fitBlocks(blocks: readonly Block[], room: number): { lines: string[]; omitted: ResourcePlan[] } {
   const rank = ({ resource: { effect, warnings } }: Block): number =>

@@ -75,7 +75,7 @@ function planByKind(kind: Kind | undefined, pair: Pair<Manifest>, context: PlanC
   return isPlatform ? planPlatform(pair) : planOtherKind(pair, context);
 }
 
-/** The changes of labels and annotations, which no kind's controller acts on here. */
+/** Lists the changes of labels and annotations. They have no effect beyond the object itself. */
 function listMetadataChanges(before: Manifest, after: Manifest): FieldChange[] {
   return (['labels', 'annotations'] as const)
     .filter((part) => !isDeepStrictEqual(before.metadata[part] ?? {}, after.metadata[part] ?? {}))
@@ -86,10 +86,11 @@ function toRefusal({ field = '', message }: Finding): FieldChange {
   return { field, effect: 'Refused', reason: message };
 }
 
-/** Leaves out the findings that the earlier side had too, since they are no consequence of this change. */
+/** Lists the findings that this change introduces, and leaves out those that the earlier side had too. */
 function listNewFindings(before: Declaration | undefined, after: Declaration | undefined): Finding[] {
   const all = (side: Declaration | undefined): Finding[] => [...(side?.findings ?? []), ...(side?.conflicts ?? [])];
-  // A message names the place of other objects, which differs between the sides.
+  // Locations are removed before comparing, since a message may name the file and line of another object, and those
+  // differ between the sides.
   const gist = ({ message }: Finding): string => message.replace(/ at .+?:\d+\b| on line \d+/g, '');
   const known = new Set(all(before).map(gist));
   return all(after).filter((finding) => !known.has(gist(finding)));

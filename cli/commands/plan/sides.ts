@@ -26,8 +26,8 @@ interface Side {
 const DEFAULT_PATH = 'dist';
 
 /**
- * Reads both sides. Each is a folder, a file, a Git revision, or `revision:folder`. `inRevisions` is the folder for a
- * revision that names none.
+ * Reads the two sides of the comparison: the files before and after the change. Each side is a folder, a file, a Git
+ * revision, or `revision:folder`. `inRevisions` is the folder to use for a revision that names none.
  */
 export async function readSides(given: readonly [string, string], inRevisions?: string): Promise<Sides> {
   const sides = given.map(parseSide);

@@ -67,7 +67,7 @@ function planTenantRemoval({ metadata, spec }: Tenant, declared: readonly Manife
   );
 }
 
-/** The volumes of a database that does not say `Delete`, or a backup key. */
+/** Whether this is a database that leaves data behind: volumes, unless its policy is `Delete`, or a backup key. */
 function holdsRetainedData(manifest: Manifest): boolean {
   if (!isOfKind(manifest, clusterKind)) return false;
   const spec = manifest.spec as Cluster['spec'] | undefined;

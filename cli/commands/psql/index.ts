@@ -45,7 +45,7 @@ export function chooseInstance(survey: Survey, { standby, instance }: PsqlOption
   return best;
 }
 
-/** Returns psql's exit code. */
+/** Runs psql through a port-forward, and returns psql's exit code. */
 async function psql(target: Target, args: readonly string[], options: PsqlOptions): Promise<number> {
   const { name, pod } = chooseInstance(await takeSurvey(target, 'never'), options);
   const port = getDatabasePort(pod);
@@ -80,7 +80,10 @@ async function psql(target: Target, args: readonly string[], options: PsqlOption
   }
 }
 
-/** Forwards each connection to a local port. psql opens further connections to cancel a query and for `\connect`. */
+/**
+ * Listens on a local port, and forwards each connection to the pod. One connection would not do, since psql opens more
+ * to cancel a query and for `\connect`.
+ */
 async function forwardLocally(open: () => Promise<Duplex>): Promise<Server> {
   const server = createServer({ noDelay: true }, (local) => {
     local.on('error', () => local.destroy());
@@ -89,7 +92,8 @@ async function forwardLocally(open: () => Promise<Duplex>): Promise<Server> {
         let answered = false;
         remote.once('data', () => (answered = true));
         remote.on('error', (error) => {
-          // Once a session has begun, psql reports its end better. A kubelet also calls an ordinary close an error.
+          // Errors are printed only before the session has begun. After that psql reports them better, and a kubelet
+          // reports even an ordinary close as an error.
           if (!answered) reportProgress(getErrorMessage(error));
           local.end();
         });

@@ -42,7 +42,10 @@ async function restore(target: Target, options: RestoreOptions): Promise<Command
   return { text: options.construct ? construct : stringify(copy, { version: '1.1' }).trimEnd(), data: copy };
 }
 
-/** The data may no longer fit the size in the source's spec. */
+/**
+ * Builds the copy's storage with the size that the source's volumes have grown to, since the data may no longer fit the
+ * size in the source's spec.
+ */
 function buildCopyStorage({ spec: { storage }, status }: Cluster): ClusterSpec['storage'] {
   const size = largestQuantity(storage.size, status?.grownSize);
   const { autoGrow } = storage;

@@ -33,7 +33,7 @@ interface StatusReport extends PartFields {
   primary: string | null;
   term: number | null;
   timeline: number | null;
-  /** A commit waits for `required` of `standbys`. Null while the record is lost. */
+  /** Each commit waits for `required` of the instances in `standbys`. This is null while the record is lost. */
   quorum: { required: number; standbys: string[] } | null;
   instances: InstanceSummary[];
   waitingFor: string[];

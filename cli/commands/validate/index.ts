@@ -18,7 +18,7 @@ interface Validation {
   readonly version: 1;
   readonly valid: boolean;
   readonly files: number;
-  /** How many objects are of our kinds, and how many of others. */
+  /** How many objects are of Howdah's kinds, and how many are of other kinds. */
   readonly objects: { readonly checked: number; readonly other: number };
   readonly findings: readonly Finding[];
   /** How many findings are left out, if a file has too many to list. */
@@ -117,7 +117,8 @@ function findUnmatchedTenants(objects: readonly InspectedObject[]): Finding[] {
     const place = JSON.stringify([environment, namespace]);
     if (kind !== clusterKind || seen.has(place)) return [];
     seen.add(place);
-    // Beside other tenants, a namespace that is nowhere a tenant is a plain one.
+    // A namespace with no tenant anywhere is taken to be a plain namespace, as long as its environment has other
+    // tenants.
     const candidates = byName.get(namespace) ?? tenants;
     const [other] = candidates;
     if (!other || candidates.some((each) => each.environment === environment)) return [];

@@ -11,7 +11,7 @@ export function decodeText(bytes: Buffer): string {
   if (text.includes('\0')) {
     throw new UnreadableFileError('The file is binary, UTF-32, or UTF-16 with no byte order mark. Save it as UTF-8.');
   }
-  // Files that were joined keep their marks at the start of each document.
+  // Concatenated files may have a byte order mark at the start of each document.
   return text.replace(/\r\n?/g, '\n').replace(/^\uFEFF+/gm, '');
 }
 

@@ -1,17 +1,21 @@
-// The `yaml` package keeps to YAML 1.2. Kubernetes' parser is older and more lenient, and this closes the gap.
+// The `yaml` package follows YAML 1.2, while Kubernetes' parser is older and more lenient. This file adapts the
+// package's lexer, so that it splits a text as Kubernetes does.
 import { CST, Lexer } from 'yaml';
 import { formatCodePoint } from './encoding';
 import { UnreadableFileError } from './limits';
 
-/** What the package's lexer keeps private. The tests of the dialect fail if a later version renames it. */
+/**
+ * The private members of the package's lexer. The tests of Kubernetes' YAML dialect fail if a later version of the
+ * package renames them.
+ */
 interface LexerState {
-  /** The least indentation of a line that goes on with the current value. */
+  /** The minimum indentation of a line that continues the current value. */
   indentNext: number;
   parseFlowCollection: () => Generator<string, unknown>;
   parseQuotedScalar: () => Generator<string, unknown>;
 }
 
-/** Within brackets and quotes, Kubernetes takes lines of any indentation. */
+/** Creates a lexer that accepts lines of any indentation within brackets and quotes, as Kubernetes does. */
 function createLenientLexer(): Lexer {
   const lexer = new Lexer();
   const state = lexer as unknown as LexerState;
@@ -29,18 +33,23 @@ function createLenientLexer(): Lexer {
 }
 
 /**
- * The signs that start ordinary text for Kubernetes, as far as the lexer is concerned: an alias before a colon, which
- * YAML 1.2 takes into its name, and a lone dash before a comma or a bracket.
+ * The characters that the lexer would read differently from Kubernetes. One is the `*` of an alias before a colon,
+ * since YAML 1.2 makes the colon part of the alias's name. The other is a lone dash before a comma or a bracket, which
+ * Kubernetes reads as ordinary text.
  */
 const MISREAD_SIGNS = /\*(?=[\w-]+:(\s|$))|-(?=[,\]}])/g;
 
 const MARKERS: readonly string[] = [CST.DOCUMENT, CST.FLOW_END, CST.SCALAR];
 
-/** The lexemes of a text, as Kubernetes divides it. Together they have the text's length, so every offset holds. */
+/**
+ * Splits a text into lexemes as Kubernetes does. Their lengths add up to the text's length, so every offset stays
+ * correct.
+ */
 export function* readLexemes(text: string): Generator<string> {
   let offset = 0;
   let isUnquoted = false;
-  // The lexer sees a letter for each of those signs. What it finds is then cut from the real text.
+  // The lexer is given a letter in place of each character in `MISREAD_SIGNS`. The lexemes are then cut from the real
+  // text, at the positions that the lexer found.
   for (const seen of createLenientLexer().lex(text.replace(MISREAD_SIGNS, 'x'))) {
     if (MARKERS.includes(seen)) {
       isUnquoted = seen === CST.SCALAR;
@@ -65,7 +74,10 @@ export function* readLexemes(text: string): Generator<string> {
   }
 }
 
-/** Spaces after the closing quote make up for the backslashes. */
+/**
+ * Replaces `\'`, which Kubernetes accepts in double quotes and YAML 1.2 does not. Spaces after the closing quote make
+ * up for the removed backslashes, so that offsets stay correct.
+ */
 function withoutEscapedApostrophes(quoted: string): string[] {
   const plain = quoted.replace(/\\[\\']/g, (escape) => (escape === "\\'" ? "'" : escape));
   return plain === quoted ? [quoted] : [plain, ' '.repeat(quoted.length - plain.length)];

@@ -1,6 +1,6 @@
 const MIB = 2 ** 20;
 
-/** What one file may cost. Each is far above what the API server takes in one object. */
+/** The limits on one file. Each is far above what the API server accepts in one object. */
 export const LIMITS = {
   bytes: 8 * MIB,
   /**
@@ -8,10 +8,12 @@ export const LIMITS = {
    * with the bytes.
    */
   tokens: 1_000_000,
-  /** A text of many lines is one token, and the parser keeps a list for each of its lines. */
+  /**
+   * Lines have their own limit, since a text of many lines is one token but the parser allocates a list for each line.
+   */
   lines: 500_000,
   depth: 100,
-  /** What all the aliases of a file may stand for, in characters. */
+  /** The total size that a file's aliases may expand to, in characters. */
   aliased: 2 * MIB,
   /** How many findings are listed. The rest are only counted. */
   findings: 100,

@@ -16,7 +16,7 @@ import { LIMITS, TOO_DEEP, TOO_MANY_TOKENS, UnreadableFileError } from './limits
 /** Parses the documents of a YAML or JSON text, and leaves their scalars as text. */
 export function* parseDocuments(text: string): Generator<Document.Parsed> {
   refuseTooManyTokens(text);
-  // The package's own search for duplicate keys is quadratic.
+  // `uniqueKeys` is off, since the package's search for duplicate keys is quadratic. `ValueReader` finds them instead.
   const composer = new Composer({ schema: 'failsafe', uniqueKeys: false, strict: false, resolveKnownTags: false });
   keepFirstErrors(composer);
   let ended = false;
@@ -32,15 +32,15 @@ export function* parseDocuments(text: string): Generator<Document.Parsed> {
   }
 }
 
-/** What the package's composer keeps private. */
+/** The private members of the package's composer. */
 interface ComposerState {
   readonly errors: readonly YAMLError[];
   onError: (source: unknown, code: ErrorCode, message: string, isWarning?: boolean) => void;
 }
 
 /**
- * Drops all errors of a document but the first, from which the others mostly follow. Each error costs a stack trace,
- * and one string can have millions.
+ * Keeps only the first error of each document, since the others mostly follow from the first. Each error costs a stack
+ * trace, and one string can cause millions of errors.
  */
 function keepFirstErrors(composer: Composer): void {
   const state = composer as unknown as ComposerState;
@@ -52,7 +52,7 @@ function keepFirstErrors(composer: Composer): void {
   };
 }
 
-/** Counting is many times cheaper than parsing. */
+/** Counts the tokens before parsing, since counting is many times cheaper than parsing. */
 function refuseTooManyTokens(text: string): void {
   if (text.length < LIMITS.tokens / 2) return;
   const lexemes = readLexemes(text);
@@ -67,7 +67,7 @@ function* readTokens(text: string): Generator<CST.Token> {
   const isJson = /^\s*\{/.test(text);
   let previous: CST.Token | undefined;
   for (const lexeme of readLexemes(text)) {
-    // As jq prints them, JSON objects follow each other with nothing between.
+    // JSON objects may follow each other with no separator, as jq prints them. Each then starts a new document.
     if (isJson && lexeme === '{' && hasClosedRoot(parser)) {
       yield* parser.end();
       yield* parser.next(CST.DOCUMENT);
@@ -76,11 +76,11 @@ function* readTokens(text: string): Generator<CST.Token> {
       if (token.type === 'directive') {
         throw new UnreadableFileError('Kubernetes takes no YAML directive. Remove this line.', token.offset);
       }
-      // Each stray sign is an error of its own.
+      // Each stray character is an error token of its own, so only the first of a run is passed on.
       if (token.type !== 'error' || previous?.type !== 'error') yield token;
       previous = token;
     }
-    // The stack also holds the document, and a scalar.
+    // The 2 allows for the document and a scalar, which are on the stack too.
     if (parser.stack.length > LIMITS.depth + 2) throw new UnreadableFileError(TOO_DEEP, parser.offset - lexeme.length);
   }
   yield* parser.end();
@@ -107,7 +107,10 @@ interface SyntaxProblem {
   readonly message: string;
 }
 
-/** Returns a document's first error. The message names the usual causes, of which the parser sees only the effect. */
+/**
+ * Returns a document's first error. If the line shows a common mistake, the message names that mistake, since the
+ * parser's own message describes only its effect.
+ */
 export function findSyntaxProblem(document: Document.Parsed, text: string): SyntaxProblem | undefined {
   const [error] = document.errors;
   if (!error) return undefined;
@@ -123,7 +126,10 @@ export function findSyntaxProblem(document: Document.Parsed, text: string): Synt
   return unclosed ?? { offset, message };
 }
 
-/** A quote or a bracket that lacks its partner runs on, so the parser stumbles only in a later line. */
+/**
+ * Finds a quote or a bracket that is not closed. Its value runs on, so the parser reports an error only on a later
+ * line.
+ */
 function findUnclosed(
   document: Document.Parsed,
   text: string,
@@ -151,7 +157,10 @@ function findUnclosed(
   return found;
 }
 
-/** Argo CD reads a .json file as JSON alone, which lacks the trailing commas and bare words that YAML allows. */
+/**
+ * Refuses a .json file that is valid only as YAML. Argo CD reads such a file strictly as JSON, which has no trailing
+ * commas or unquoted words.
+ */
 export function refuseLooseJson(text: string, [start, end]: Range): void {
   try {
     JSON.parse(text.slice(start, end));

@@ -11,12 +11,12 @@ export interface LocatedValue {
   readonly children?: ReadonlyMap<PropertyKey, LocatedValue>;
   /** How a scalar with no quotes was written. */
   readonly unquoted?: string;
-  /** The value's approximate size in characters, and below its depth in levels, both with its aliases expanded. */
+  /** The value's approximate size in characters. Aliases count as expanded, both here and in `depth`. */
   readonly size: number;
   readonly depth: number;
 }
 
-/** Something that Kubernetes reads otherwise than it was probably meant. */
+/** Something that Kubernetes reads differently from how it was probably meant. */
 export interface ValueProblem {
   readonly severity: 'error' | 'warning';
   readonly offset: number;
@@ -137,7 +137,9 @@ export class ValueReader {
     return String(value);
   }
 
-  /** Against the YAML specification, Kubernetes lets a merge overwrite the keys before it. */
+  /**
+   * Applies a `<<` merge key. Contrary to the YAML specification, Kubernetes lets a merge overwrite the keys before it.
+   */
   #merge(
     offset: number,
     given: LocatedValue,

@@ -35,7 +35,7 @@ function formatAutoscalingSections(overview: AutoscalingOverview | undefined): S
   return [['Autoscaling', lines]];
 }
 
-/** The field is left out unless the spec asks for autoscaling. */
+/** Shows the state of autoscaling. The JSON field is left out unless the spec asks for autoscaling. */
 export const autoscalingPart: StatusPart<{ autoscaling?: AutoscalingOverview }> = {
   buildFields: ({ cluster }) => ({ autoscaling: buildAutoscalingOverview(cluster) }),
   formatSections: ({ autoscaling }) => formatAutoscalingSections(autoscaling),

@@ -82,7 +82,7 @@ function listBackupFailures(backup: BackupOverview | null): ConditionFacts[] {
   return conditions;
 }
 
-/** The field is null if no backups are taken. */
+/** Shows the backups and their verification. The JSON field is null if no backups are taken. */
 export const backupsPart: StatusPart<{ backup: BackupOverview | null }> = {
   buildFields: (survey) => ({ backup: buildBackupOverview(survey) }),
   listLiveConditions: ({ backup }) => listBackupFailures(backup),
