@@ -33,8 +33,8 @@ export async function fetchReport({ client, namespace }: Target, pod: string): P
 /** Returns the agent's answer once it has accepted the command. The agent carries the command out afterwards. */
 export async function sendCommand(target: Target, pod: string, command: Command): Promise<string> {
   const secret = await createSecretReader(target, instanceSecretName(target.name));
-  const { certificate, key, ca: authority } = INSTANCE_SECRET_KEYS;
-  const identity = { cert: secret(certificate), key: secret(key), ca: secret(authority) };
+  const { certificate, key, ca: caKey } = INSTANCE_SECRET_KEYS;
+  const identity = { cert: secret(certificate), key: secret(key), ca: secret(caKey) };
   let result: CommandResult;
   try {
     const socket = await portForward(target.client, { name: pod, namespace: target.namespace }, PEER_PORT);

@@ -39,17 +39,17 @@ export function findBadDestinations(databases: readonly Declared<Cluster>[], pla
 function findOverlaps(archives: readonly Archive[]): Finding[] {
   const toKey = (service: string, destination: string): string => `${service} ${destination}`;
   const firsts = new Map(archives.toReversed().map((each) => [toKey(each.service, each.destination), each]));
-  const blamed = new Map<Archive, Finding>();
+  const findings = new Map<Archive, Finding>();
   for (const inner of archives) {
     const outer = listFoldersDownTo(inner.destination)
       .map((folder) => firsts.get(toKey(inner.service, folder)))
       .find((other) => other !== undefined && other !== inner);
     if (!outer) continue;
     // The error is reported on the database with an explicit destination, and not on the one that uses the default.
-    const [culprit, other] = inner.isDefault ? [outer, inner] : [inner, outer];
-    if (!blamed.has(culprit)) blamed.set(culprit, buildOverlapFinding(culprit, other));
+    const [reported, other] = inner.isDefault ? [outer, inner] : [inner, outer];
+    if (!findings.has(reported)) findings.set(reported, buildOverlapFinding(reported, other));
   }
-  return [...blamed.values()];
+  return [...findings.values()];
 }
 
 function buildMissingFinding(at: Declared): Finding {

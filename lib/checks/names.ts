@@ -7,7 +7,7 @@ import { type Declared, type Finding, formatGroupKind, getApiGroup, type Manifes
  * The maximum length of a name, by `<group>/<kind>`. The limits below 63 leave room for the suffix that Kubernetes adds
  * when it uses the name in a label.
  */
-const LONGEST_NAMES = new Map([
+const MAX_NAME_LENGTHS = new Map([
   ['/Namespace', 63],
   ['/Service', 63],
   ['batch/Job', 63],
@@ -55,7 +55,7 @@ export function findDuplicates(declared: readonly Declared[]): Finding[] {
 export function findLongNames(declared: readonly Declared[]): Finding[] {
   return declared.flatMap((entry) => {
     const { kind, metadata } = entry.manifest;
-    const longest = LONGEST_NAMES.get(formatGroupKind(entry.manifest)) ?? Infinity;
+    const longest = MAX_NAME_LENGTHS.get(formatGroupKind(entry.manifest)) ?? Infinity;
     if (metadata.name.length <= longest) return [];
     const problem = `has ${metadata.name.length} characters, and a ${kind}'s name may have ${longest}`;
     return buildNameFinding(entry, problem, 'Choose a shorter name.');

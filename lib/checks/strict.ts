@@ -22,12 +22,12 @@ export function findStrictViolations(
     const tenant = byName.get(at.manifest.metadata.namespace ?? '');
     if (!tenant) return [];
     const isStrict = tenant.manifest.spec?.strict === true;
-    const verdict = isStrict ? `The tenant at ${tenant.source} is strict` : 'A tenant with strict would refuse it';
+    const strictNote = isStrict ? `The tenant at ${tenant.source} is strict` : 'A tenant with strict would refuse it';
     return findViolations(at.manifest, folder).map((error): Finding => ({
       ...error,
       severity: isStrict ? 'error' : 'warning',
       at,
-      problem: `${error.problem}. ${verdict}`,
+      problem: `${error.problem}. ${strictNote}`,
     }));
   });
 }

@@ -13,7 +13,7 @@ export const NEVER_REMOVED = 'Prune=false,Delete=false';
  * The annotation for an object that is never removed and that an earlier release of Howdah lacks. Without the
  * annotation, a rollback to that release would leave the Application OutOfSync permanently.
  */
-export const NEWER_THAN_A_RELEASE = { 'argocd.argoproj.io/compare-options': 'IgnoreExtraneous' };
+export const IGNORE_EXTRANEOUS_ANNOTATIONS = { 'argocd.argoproj.io/compare-options': 'IgnoreExtraneous' };
 
 /** The annotations of an object that others depend on. Argo CD syncs such an object first, and never removes it. */
 export function foundationAnnotations(...syncOptions: string[]): Record<string, string> {

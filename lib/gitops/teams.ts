@@ -42,7 +42,7 @@ export function findTeamErrors({ teams, argoNamespace }: GitOpsSettings, bundles
     const chart = bundlesNamed.get(`team-${team.name}`)?.[0]?.charts[0];
     if (chart) {
       const problem = `would share its Application with the chart ${chart.node.path}`;
-      errors.push({ ...name, problem, fix: `Move that chart to the team's repository. ${BESIDE_A_TEAM}` });
+      errors.push({ ...name, problem, fix: `Move that chart to the team's repository. ${TEAM_TENANT_ADVICE}` });
     }
     for (const [position, value] of getTeamNamespaces(team).entries()) {
       const at = team.namespaces ? { field: `teams[${index}].namespaces[${position}]`, value } : name;
@@ -56,7 +56,7 @@ export function findTeamErrors({ teams, argoNamespace }: GitOpsSettings, bundles
         const problem = `is already a namespace of the team ${owner.name}`;
         errors.push({ ...at, problem, fix: 'List each namespace once.' });
       } else if (value !== team.name) {
-        const advice = adviceIfTaken(value, bundlesIn.get(value)?.[0]?.charts[0], databasesIn.get(value)?.[0]);
+        const advice = checkNamespaceUnused(value, bundlesIn.get(value)?.[0]?.charts[0], databasesIn.get(value)?.[0]);
         if (advice) errors.push({ ...at, ...advice });
       }
     }
@@ -64,13 +64,14 @@ export function findTeamErrors({ teams, argoNamespace }: GitOpsSettings, bundles
   return errors.map(formatFieldError);
 }
 
-const BESIDE_A_TEAM = "To put objects into a team's tenant, set their metadata.namespace in a chart that has none.";
+const TEAM_TENANT_ADVICE =
+  "To put objects into a team's tenant, set their metadata.namespace in a chart that has none.";
 
 /**
  * Refuses a namespace that this repository already uses. A chart with that namespace belongs to another team, and a
  * team that can deploy into a database's namespace can read the database.
  */
-function adviceIfTaken(
+function checkNamespaceUnused(
   namespace: string,
   chart: Chart | undefined,
   database: ApiObject | undefined,
@@ -78,7 +79,7 @@ function adviceIfTaken(
   if (chart) {
     return {
       problem: `is the namespace of the chart ${chart.node.path}, which is a team of this repository`,
-      fix: `Remove it, or move that chart to the team's repository. ${BESIDE_A_TEAM}`,
+      fix: `Remove it, or move that chart to the team's repository. ${TEAM_TENANT_ADVICE}`,
     };
   }
   return (

@@ -2,7 +2,7 @@ import type { V1FlowSchema, V1PriorityLevelConfiguration } from '@kubernetes/cli
 import { ApiObject } from 'cdk8s';
 import type { Construct } from 'constructs';
 import { CONTROLLER_NAME } from '../api/v1/names';
-import { foundationAnnotations, NEWER_THAN_A_RELEASE } from '../gitops/annotations';
+import { foundationAnnotations, IGNORE_EXTRANEOUS_ANNOTATIONS } from '../gitops/annotations';
 
 const NAME = 'howdah-leases';
 
@@ -14,7 +14,7 @@ const NAME = 'howdah-leases';
 export function addLeaseFlow(scope: Construct, platformNamespace: string): void {
   const apiVersion = 'flowcontrol.apiserver.k8s.io/v1';
   // These objects are never removed, since databases keep electing primaries after the platform is removed.
-  const annotations = { ...foundationAnnotations(), ...NEWER_THAN_A_RELEASE };
+  const annotations = { ...foundationAnnotations(), ...IGNORE_EXTRANEOUS_ANNOTATIONS };
   const metadata = { name: NAME, annotations };
   const leases = { apiGroups: ['coordination.k8s.io'], resources: ['leases'] };
   new ApiObject(scope, 'lease-priority-level', {

@@ -1,6 +1,6 @@
 import { STRICT_ADVICE, SYSTEM_PRIORITY_PREFIX } from '../api/derive/strict-tenant';
 import { DATABASE_GROUP } from '../api/v1/names';
-import { NEWER_THAN_A_RELEASE } from '../gitops/annotations';
+import { IGNORE_EXTRANEOUS_ANNOTATIONS } from '../gitops/annotations';
 import { admissionPolicy, celLiteral, celPodSpec, type Manifest } from './tenant-admission';
 
 interface StrictRule {
@@ -58,7 +58,10 @@ function strictPolicy(name: string, resources: Record<string, string[]>, rules: 
     variables,
     validations,
     strict: true,
-  }).map((manifest) => ({ ...manifest, metadata: { ...manifest.metadata, annotations: NEWER_THAN_A_RELEASE } }));
+  }).map((manifest) => ({
+    ...manifest,
+    metadata: { ...manifest.metadata, annotations: IGNORE_EXTRANEOUS_ANNOTATIONS },
+  }));
 }
 
 function schedulingRules(celSpec: (object: string) => string): StrictRule[] {

@@ -6,7 +6,7 @@ import { getApiGroup, isOfKind } from '../../../lib/checks/declared';
 import { ARGO_API } from '../../../lib/gitops/manifests';
 import { formatNames } from '../../terminal/format';
 import type { CheckContext } from './context';
-import { fail, pass, type Verdict, warn } from './findings';
+import { type CheckResult, fail, pass, warn } from './findings';
 
 type Type = Pick<Resource, 'apiVersion' | 'kind'>;
 
@@ -24,7 +24,7 @@ const NEEDED: Type[] = [
   kube.StorageClass,
 ];
 
-export async function checkApis({ discover, manifests, databases }: CheckContext): Promise<Verdict[]> {
+export async function checkApis({ discover, manifests, databases }: CheckContext): Promise<CheckResult[]> {
   // Leave out the API groups that the folder's own CRDs define. Those of Argo CD and Howdah have their own checks.
   const defined = manifests
     .filter((manifest) => isOfKind(manifest, kube.CustomResourceDefinition))
@@ -32,15 +32,15 @@ export async function checkApis({ discover, manifests, databases }: CheckContext
   const elsewhere = [...defined, ...KINDS.map(({ group }) => group), getApiGroup({ apiVersion: ARGO_API })];
   const wanted = [...NEEDED, ...manifests.filter((manifest) => !elsewhere.includes(getApiGroup(manifest)))];
   const types = new Map(wanted.map((type) => [`${type.kind} in ${type.apiVersion}`, type]));
-  const verdicts: Verdict[] = [];
+  const results: CheckResult[] = [];
   for (const [name, type] of types) {
     if (await discover(type)) continue;
     const fix = NEEDED.some((needed) => needed.kind === type.kind && needed.apiVersion === type.apiVersion)
       ? "Upgrade Kubernetes, or turn that API on in the API server's --runtime-config."
       : 'Install the operator that defines it, or remove it from the app.';
-    verdicts.push(fail(`The API server does not serve ${name}.`, fix));
+    results.push(fail(`The API server does not serve ${name}.`, fix));
   }
-  if (verdicts.length === 0) verdicts.push(pass(`The API server serves all ${types.size} kinds that are needed.`));
+  if (results.length === 0) results.push(pass(`The API server serves all ${types.size} kinds that are needed.`));
 
   // Without a folder the databases are read from the cluster. If that is forbidden, the entire check is reported as
   // unknown.
@@ -52,13 +52,13 @@ export async function checkApis({ discover, manifests, databases }: CheckContext
   const certificate = { apiVersion: 'cert-manager.io/v1', kind: 'Certificate' };
   const issued = await lacking(certificate, ({ networking }) => networking?.issuerRef);
   if (issued) {
-    verdicts.push(fail(`cert-manager is missing, for ${issued}.`, 'Install it, or remove spec.networking.issuerRef.'));
+    results.push(fail(`cert-manager is missing, for ${issued}.`, 'Install it, or remove spec.networking.issuerRef.'));
   }
   const monitor = { apiVersion: 'monitoring.coreos.com/v1', kind: 'ServiceMonitor' };
   const monitored = await lacking(monitor, ({ monitoring }) => monitoring?.enabled);
   if (monitored) {
     const message = `Prometheus Operator is missing, so no monitor or alert is made for ${monitored}.`;
-    verdicts.push(warn(message, 'Install it, or have your Prometheus scrape the pods itself.'));
+    results.push(warn(message, 'Install it, or have your Prometheus scrape the pods itself.'));
   }
-  return verdicts;
+  return results;
 }

@@ -10,14 +10,14 @@ import { toYaml } from '../../../lib/synth/yaml';
 import { formatNames } from '../../terminal/format';
 import { Application, deploysElsewhere, findApplications, findRootObjects } from './applications';
 import type { CheckContext } from './context';
-import { fail, pass, skipped, unknown, type Verdict, warn } from './findings';
+import { type CheckResult, fail, pass, skipped, unknown, warn } from './findings';
 import { isAtLeast } from './version';
 
 const TRACKING_ANNOTATION = 'argocd.argoproj.io/tracking-id';
 const INSTALL = `Install Argo CD ${MIN_ARGO_CD} or later, or correct argoNamespace of GitOps.`;
 
 /** Returns Argo CD's ConfigMap, or a result that says why there is none to check. */
-async function findArgo({ client, discover, manifests }: CheckContext): Promise<ConfigMap | Verdict> {
+async function findArgo({ client, discover, manifests }: CheckContext): Promise<ConfigMap | CheckResult> {
   const applications = findApplications(manifests);
   if (manifests.length > 0 && applications.length === 0) return skipped('The folder holds no Application.');
   const namespace = applications[0]?.metadata.namespace ?? gitOpsPropsSchema.shape.argoNamespace.parse(undefined);
@@ -67,11 +67,11 @@ async function findInstallations(client: KubeClient): Promise<ConfigMap[]> {
   }
 }
 
-export async function checkArgo(context: CheckContext): Promise<Verdict[]> {
+export async function checkArgo(context: CheckContext): Promise<CheckResult[]> {
   const settings = await findArgo(context);
   if (!('metadata' in settings)) return [settings];
   const { client, discover, manifests } = context;
-  if (manifests.length === 0 && !(await discover(clusterKind))) return [judgeBeforeInstalling(settings)];
+  if (manifests.length === 0 && !(await discover(clusterKind))) return [evaluateBeforeInstalling(settings)];
   const declared = findApplications(manifests).map(({ metadata }) => metadata.name);
   const all = declared.length > 0 ? await client.list(Application, { namespace: settings.metadata.namespace }) : [];
   const applications = all.filter(({ metadata }) => declared.includes(metadata.name));
@@ -79,9 +79,9 @@ export async function checkArgo(context: CheckContext): Promise<Verdict[]> {
   const root = adds ? findRootObjects(manifests)[0]?.metadata.name : undefined;
   const applied = applications.some(({ metadata }) => metadata.name === root);
   return [
-    judgeHealthChecks(settings, root === undefined ? undefined : { name: root, applied }),
-    ...judgeApplications(applications),
-    ...judgeAbsent(declared, applications),
+    evaluateHealthChecks(settings, root === undefined ? undefined : { name: root, applied }),
+    ...evaluateApplications(applications),
+    ...evaluateMissingApplications(declared, applications),
   ];
 }
 
@@ -89,7 +89,7 @@ export async function checkArgo(context: CheckContext): Promise<Verdict[]> {
  * Checks whether Argo CD has, or will get, Howdah's health checks, and whether another writer would remove them.
  * @param writer The root Application, if it adds the health checks.
  */
-export function judgeHealthChecks(settings: ConfigMap, writer?: { name: string; applied: boolean }): Verdict {
+export function evaluateHealthChecks(settings: ConfigMap, writer?: { name: string; applied: boolean }): CheckResult {
   const byHand = describeManualSetup(settings);
   const checks = Object.entries(argoHealthChecks());
   const areCurrent = checks.every(([key, script]) => settings.data?.[key]?.trim() === script.trim());
@@ -128,23 +128,23 @@ export function judgeHealthChecks(settings: ConfigMap, writer?: { name: string; 
  * Checks the health checks when Howdah is not installed and no folder is given. A failure is only a warning then, since
  * the installation may still add the health checks.
  */
-export function judgeBeforeInstalling(settings: ConfigMap): Verdict {
-  const verdict = judgeHealthChecks(settings);
-  if (verdict.status !== 'fail') return verdict;
+export function evaluateBeforeInstalling(settings: ConfigMap): CheckResult {
+  const result = evaluateHealthChecks(settings);
+  if (result.status !== 'fail') return result;
   const isOperated = findOperatorResource(settings) !== undefined;
-  return warn(isOperated ? verdict.message : "Argo CD does not have Howdah's health checks yet.", verdict.fix);
+  return warn(isOperated ? result.message : "Argo CD does not have Howdah's health checks yet.", result.fix);
 }
 
-export function judgeApplications(applications: readonly Application[]): Verdict[] {
+export function evaluateApplications(applications: readonly Application[]): CheckResult[] {
   const problems = applications.flatMap(({ metadata: { name, namespace }, status }) => {
     const { sync, health, conditions = [], operationState } = status ?? {};
     if (sync?.status === 'Synced' && ['Healthy', 'Suspended'].includes(health?.status ?? '')) return [];
     const reason = conditions[0]?.message ?? (operationState?.phase === 'Succeeded' ? '' : operationState?.message);
     const state = sync?.status ? `is ${sync.status} and ${health?.status}` : 'has not been compared with Git yet';
     // Argo CD says Unknown when it cannot read the repository.
-    const judge = sync?.status === 'Unknown' || health?.status === 'Degraded' ? fail : warn;
+    const buildResult = sync?.status === 'Unknown' || health?.status === 'Degraded' ? fail : warn;
     const fix = `If it lasts, read its status: kubectl describe application ${name} -n ${namespace}`;
-    return judge(`The Application ${name} ${state}${reason ? `: ${reason}` : '.'}`, fix);
+    return buildResult(`The Application ${name} ${state}${reason ? `: ${reason}` : '.'}`, fix);
   });
   if (problems.length > 0 || applications.length === 0) return problems;
   return [pass(`Synced and healthy: ${formatNames(applications.map(({ metadata }) => metadata.name))}.`)];
@@ -154,14 +154,17 @@ export function judgeApplications(applications: readonly Application[]): Verdict
  * Warns of declared Applications that Argo CD lacks. Before the root Application is applied none exists, which is not a
  * problem.
  */
-export function judgeAbsent(declared: readonly string[], applications: readonly Application[]): Verdict[] {
+export function evaluateMissingApplications(
+  declared: readonly string[],
+  applications: readonly Application[],
+): CheckResult[] {
   const absent = declared.filter((name) => !applications.some(({ metadata }) => metadata.name === name));
   if (absent.length === 0 || applications.length === 0) return [];
   const message = `Argo CD lacks these Applications of the folder: ${formatNames(absent)}.`;
   return [warn(message, 'Commit and push the folder, and wait for the root Application to sync.')];
 }
 
-export async function checkArgoController(context: CheckContext): Promise<Verdict[]> {
+export async function checkArgoController(context: CheckContext): Promise<CheckResult[]> {
   const settings = await findArgo(context);
   if (!('metadata' in settings)) return [settings.status === 'unknown' ? settings : skipped(settings.message)];
   const { namespace = '' } = settings.metadata;
@@ -169,10 +172,10 @@ export async function checkArgoController(context: CheckContext): Promise<Verdic
   const { client } = context;
   const workloads = [...(await client.list(StatefulSet, selection)), ...(await client.list(Deployment, selection))];
   // Where Argo CD's controller runs as a Deployment, its StatefulSet remains with no replicas.
-  return [judgeArgoController(workloads.find(({ spec }) => spec?.replicas !== 0) ?? workloads[0], namespace)];
+  return [evaluateArgoController(workloads.find(({ spec }) => spec?.replicas !== 0) ?? workloads[0], namespace)];
 }
 
-export function judgeArgoController(workload: StatefulSet | Deployment | undefined, namespace: string): Verdict {
+export function evaluateArgoController(workload: StatefulSet | Deployment | undefined, namespace: string): CheckResult {
   const byHand = `Make sure that Argo CD runs, in version ${MIN_ARGO_CD} or later, and pass --skip argocd-controller.`;
   if (!workload) return unknown(`No workload in ${namespace} is Argo CD's controller. It may run elsewhere.`, byHand);
   const image = workload.spec?.template.spec?.containers[0]?.image ?? '';

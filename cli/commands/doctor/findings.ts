@@ -19,19 +19,19 @@ export type CheckName = (typeof CHECKS)[number];
  * The result of a check. `unknown` means that the check could not be made, and `skipped` that it was left out or does
  * not apply.
  */
-export type Verdict =
+export type CheckResult =
   | { readonly status: 'pass' | 'skipped'; readonly message: string; readonly fix?: undefined }
   | { readonly status: 'warn' | 'fail' | 'unknown'; readonly message: string; readonly fix: string };
 
-export type CheckFinding = { readonly check: CheckName } & Verdict;
+export type CheckFinding = { readonly check: CheckName } & CheckResult;
 
-export const pass = (message: string): Verdict => ({ status: 'pass', message });
-export const skipped = (message: string): Verdict => ({ status: 'skipped', message });
-export const warn = (message: string, fix: string): Verdict => ({ status: 'warn', message, fix });
-export const fail = (message: string, fix: string): Verdict => ({ status: 'fail', message, fix });
-export const unknown = (message: string, fix: string): Verdict => ({ status: 'unknown', message, fix });
+export const pass = (message: string): CheckResult => ({ status: 'pass', message });
+export const skipped = (message: string): CheckResult => ({ status: 'skipped', message });
+export const warn = (message: string, fix: string): CheckResult => ({ status: 'warn', message, fix });
+export const fail = (message: string, fix: string): CheckResult => ({ status: 'fail', message, fix });
+export const unknown = (message: string, fix: string): CheckResult => ({ status: 'unknown', message, fix });
 
-export function couldNotCheck(error: unknown, what = 'This'): Verdict {
+export function couldNotCheck(error: unknown, what = 'This'): CheckResult {
   const fix = isForbidden(error) ? 'Run it as a user who may.' : 'Put that right, and run it again.';
   return unknown(`${what} could not be checked: ${getErrorMessage(error)}`, fix);
 }

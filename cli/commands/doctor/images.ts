@@ -7,9 +7,9 @@ import { Namespace, Pod } from '../../../kube/resources';
 import { assignedPodUser, type PodUser } from '../../../lib/api/derive/postgresql-image';
 import { formatCount } from '../../terminal/format';
 import type { CheckContext } from './context';
-import { couldNotCheck, fail, unknown, type Verdict } from './findings';
+import { type CheckResult, couldNotCheck, fail, unknown } from './findings';
 import { type ImageRequirement, listImageRequirements } from './image-requirements';
-import { buildTrialPod, judgeDelay, judgeTrial, TRIAL_LABEL } from './trial-pod';
+import { buildTrialPod, evaluateTrialPod, explainTrialTimeout, TRIAL_LABEL } from './trial-pod';
 
 export interface TrialOptions {
   /** Where the pods run. The default is the platform's namespace or, until that exists, the context's. */
@@ -37,7 +37,7 @@ const LEFTOVER_MARGIN_MS = 10 * 60_000;
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** Has the cluster itself pull and run each image. This is the only check that writes. */
-export async function checkImages(context: CheckContext, options: TrialOptions): Promise<Verdict[]> {
+export async function checkImages(context: CheckContext, options: TrialOptions): Promise<CheckResult[]> {
   const { client } = context;
   const settings = await context.settings();
   if (!settings) {
@@ -66,13 +66,13 @@ export async function checkImages(context: CheckContext, options: TrialOptions):
       signal: interruption.signal,
     };
     await removeLeftovers(trials);
-    const verdicts: Verdict[][] = [];
+    const results: CheckResult[][] = [];
     for (let next = 0; next < needs.length; next += PODS_AT_ONCE) {
-      verdicts.push(
+      results.push(
         ...(await Promise.all(needs.slice(next, next + PODS_AT_ONCE).map((need) => tryImage(need, trials)))),
       );
     }
-    return verdicts.flat();
+    return results.flat();
   } finally {
     for (const name of SIGNALS) process.off(name, interrupt);
   }
@@ -83,39 +83,40 @@ async function removeLeftovers({ client, namespace }: Trials): Promise<void> {
   for (const { metadata } of await client.list(Pod, { namespace, labelSelector })) await client.delete(Pod, metadata);
 }
 
-async function tryImage(need: ImageRequirement, trials: Trials): Promise<Verdict[]> {
+async function tryImage(need: ImageRequirement, trials: Trials): Promise<CheckResult[]> {
   const { client, namespace, pullSecrets, timeout, signal } = trials;
   if (signal.aborted) return [couldNotCheck(signal.reason, need.image)];
   const key = { name: `howdah-doctor-${randomBytes(4).toString('hex')}`, namespace };
   const pod = buildTrialPod(key, need, pullSecrets, new Date(Date.now() + timeout + LEFTOVER_MARGIN_MS), trials.user);
-  let verdict: Verdict;
+  let result: CheckResult;
   try {
-    verdict = await waitForVerdict(need, await client.create(Pod, pod), trials);
+    result = await waitForTrialResult(need, await client.create(Pod, pod), trials);
   } catch (error) {
-    verdict = couldNotCheck(error, need.image);
+    result = couldNotCheck(error, need.image);
     // Only a refused creation proves that no pod exists. After any other error, the pod is deleted below.
     if (error instanceof ApiError && error.request.startsWith('POST') && error.code < 500) {
-      return [unknown(verdict.message, 'Name a namespace in which you may run such a pod, with -n.')];
+      return [unknown(result.message, 'Name a namespace in which you may run such a pod, with -n.')];
     }
   }
   try {
     await client.delete(Pod, key);
-    return [verdict];
+    return [result];
   } catch (error) {
     const message = `The pod ${formatKey(key)} could not be removed: ${getErrorMessage(error)}`;
-    return [verdict, fail(message, `kubectl delete pod ${key.name} -n ${namespace}`)];
+    return [result, fail(message, `kubectl delete pod ${key.name} -n ${namespace}`)];
   }
 }
 
-async function waitForVerdict(
+async function waitForTrialResult(
   need: ImageRequirement,
   created: Pod,
   { client, timeout, signal }: Trials,
-): Promise<Verdict> {
+): Promise<CheckResult> {
   const deadline = performance.now() + timeout;
   for (let pod: Pod | undefined = created; pod; pod = await client.get(Pod, created.metadata, { signal })) {
-    const verdict = judgeTrial(need, pod) ?? (performance.now() > deadline ? judgeDelay(need, pod) : undefined);
-    if (verdict) return verdict;
+    const result =
+      evaluateTrialPod(need, pod) ?? (performance.now() > deadline ? explainTrialTimeout(need, pod) : undefined);
+    if (result) return result;
     await sleep(POLL_MS);
   }
   throw new Error('Its pod was deleted meanwhile.');

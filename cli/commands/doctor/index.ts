@@ -9,6 +9,7 @@ import { type CheckContext, createCheckContext } from './context';
 import {
   type CheckFinding,
   type CheckName,
+  type CheckResult,
   CHECKS,
   couldNotCheck,
   type Diagnosis,
@@ -16,7 +17,6 @@ import {
   getDiagnosisExitCode,
   skipped,
   summarizeFindings,
-  type Verdict,
 } from './findings';
 import { checkImages, type TrialOptions } from './images';
 import { checkPermissions } from './permissions';
@@ -29,7 +29,7 @@ interface DoctorOptions extends TrialOptions {
   readonly skip?: readonly CheckName[];
 }
 
-const CHECK_FUNCTIONS: Record<CheckName, (context: CheckContext, options: DoctorOptions) => Promise<Verdict[]>> = {
+const CHECK_FUNCTIONS: Record<CheckName, (context: CheckContext, options: DoctorOptions) => Promise<CheckResult[]>> = {
   version: checkVersion,
   apis: checkApis,
   storage: checkStorage,
@@ -71,10 +71,10 @@ export async function doctor(
   await context.discover({ apiVersion: 'v1', kind: 'Pod' });
   const findings: CheckFinding[] = [];
   for (const check of CHECKS) {
-    const verdicts = options.skip?.includes(check)
+    const results = options.skip?.includes(check)
       ? [skipped('Left out by --skip.')]
       : await CHECK_FUNCTIONS[check](context, options).catch((error: unknown) => [couldNotCheck(error)]);
-    findings.push(...verdicts.map((verdict) => ({ check, ...verdict })));
+    findings.push(...results.map((result) => ({ check, ...result })));
   }
   return {
     version: 1,

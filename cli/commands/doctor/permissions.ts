@@ -8,7 +8,7 @@ import { RBAC_GROUP } from '../../../lib/platform/rbac';
 import { formatNames } from '../../terminal/format';
 import { findRootObjects } from './applications';
 import type { CheckContext } from './context';
-import { fail, pass, unknown, type Verdict } from './findings';
+import { type CheckResult, fail, pass, unknown } from './findings';
 
 interface Permission {
   readonly verb: string;
@@ -50,7 +50,7 @@ async function chooseObjectsToApply(context: CheckContext): Promise<{ task: stri
 }
 
 /** Checks that the user has the permissions to apply what installing needs. */
-export async function checkPermissions(context: CheckContext): Promise<Verdict[]> {
+export async function checkPermissions(context: CheckContext): Promise<CheckResult[]> {
   const { client } = context;
   const { task, objects } = await chooseObjectsToApply(context);
   const { rights, unserved } = await listRequiredPermissions(objects, context);

@@ -5,12 +5,12 @@ import { isPlatformController } from '../../../lib/checks/platform-settings';
 import { controllerUser, tenantGuards } from '../../../lib/platform/tenant-guards';
 import { formatNames } from '../../terminal/format';
 import type { CheckContext } from './context';
-import { fail, pass, skipped, type Verdict, warn } from './findings';
+import { type CheckResult, fail, pass, skipped, warn } from './findings';
 
 const APPLY_AGAIN = "Sync the platform's Application, or apply platform.yaml.";
 
 /** Checks what is installed: the controller, its CRDs and the admission policies that guard tenants. */
-export async function checkPlatform(context: CheckContext): Promise<Verdict[]> {
+export async function checkPlatform(context: CheckContext): Promise<CheckResult[]> {
   const { discover, manifests } = context;
   const controllers = await context.controllers();
   const [controller] = controllers;
@@ -25,11 +25,11 @@ export async function checkPlatform(context: CheckContext): Promise<Verdict[]> {
     unserved.length > 0
       ? fail(`These CRDs are missing: ${formatNames(unserved)}.`, APPLY_AGAIN)
       : pass('The CRDs are served.');
-  return [judgeControllers(controller, controllers), crds, await checkGuards(context, controller)];
+  return [evaluateControllers(controller, controllers), crds, await checkGuards(context, controller)];
 }
 
-function judgeControllers(controller: Deployment, all: readonly Deployment[]): Verdict {
-  if (all.length === 1) return judgeController(controller);
+function evaluateControllers(controller: Deployment, all: readonly Deployment[]): CheckResult {
+  if (all.length === 1) return evaluateController(controller);
   const namespaces = formatNames(all.map(({ metadata }) => metadata.namespace ?? ''));
   return fail(
     `There is a controller in each of ${namespaces}, and they undo each other's work.`,
@@ -37,7 +37,7 @@ function judgeControllers(controller: Deployment, all: readonly Deployment[]): V
   );
 }
 
-export function judgeController({ metadata: { namespace }, spec, status }: Deployment): Verdict {
+export function evaluateController({ metadata: { namespace }, spec, status }: Deployment): CheckResult {
   const { availableReplicas = 0, updatedReplicas = 0 } = status ?? {};
   const wanted = spec?.replicas ?? 1;
   const message = `The controller in ${namespace} has ${availableReplicas} of ${wanted} replicas ready`;
@@ -47,22 +47,22 @@ export function judgeController({ metadata: { namespace }, spec, status }: Deplo
   return availableReplicas < wanted ? warn(`${message}.`, fix) : pass(`${message}.`);
 }
 
-async function checkGuards({ client, discover }: CheckContext, { metadata }: Deployment): Promise<Verdict> {
+async function checkGuards({ client, discover }: CheckContext, { metadata }: Deployment): Promise<CheckResult> {
   const served = await discover(ValidatingAdmissionPolicy);
   const policies = served ? await client.list(ValidatingAdmissionPolicy) : [];
   const bindings = served ? await client.list(ValidatingAdmissionPolicyBinding) : [];
-  return judgeGuards(metadata.namespace ?? '', policies, bindings);
+  return evaluateGuards(metadata.namespace ?? '', policies, bindings);
 }
 
 /**
  * Checks that the admission policies which guard tenants are in force, and that they trust the controller.
  * @param namespace The namespace that the controller runs in.
  */
-export function judgeGuards(
+export function evaluateGuards(
   namespace: string,
   policies: readonly ValidatingAdmissionPolicy[],
   bindings: readonly ValidatingAdmissionPolicyBinding[],
-): Verdict {
+): CheckResult {
   const wanted = tenantGuards({ namespace, registry: '', images: [] }).filter(
     ({ kind }) => kind === ValidatingAdmissionPolicy.kind,
   );

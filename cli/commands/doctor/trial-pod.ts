@@ -2,7 +2,7 @@ import type { ObjectKey } from '../../../kube/objects';
 import type { Pod } from '../../../kube/resources';
 import { DEFAULT_POD_USER, type PodUser } from '../../../lib/api/derive/postgresql-image';
 import { PLATFORM_GROUP } from '../../../lib/api/v1/names';
-import { fail, pass, unknown, type Verdict } from './findings';
+import { type CheckResult, fail, pass, unknown } from './findings';
 import type { ImageRequirement } from './image-requirements';
 
 /**
@@ -12,9 +12,15 @@ import type { ImageRequirement } from './image-requirements';
 export const TRIAL_LABEL = `${PLATFORM_GROUP}/doctor-until`;
 
 /** A failed test exits with this code plus its index, so that reading the outcome needs no permission to read logs. */
-const FIRST_CODE = 64;
-const NO_PULL = ['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ImageInspectError', 'RegistryUnavailable'];
-const NO_START = ['CreateContainerConfigError', 'CreateContainerError', 'RunContainerError'];
+const FIRST_EXIT_CODE = 64;
+const PULL_FAILURE_REASONS = [
+  'ErrImagePull',
+  'ImagePullBackOff',
+  'InvalidImageName',
+  'ImageInspectError',
+  'RegistryUnavailable',
+];
+const START_FAILURE_REASONS = ['CreateContainerConfigError', 'CreateContainerError', 'RunContainerError'];
 
 /**
  * Builds a pod that tests an image. It is as confined as a database's pod, and has no token, volume or network peer.
@@ -26,7 +32,7 @@ export function buildTrialPod(
   until: Date,
   user: PodUser = DEFAULT_POD_USER,
 ): Pod {
-  const script = need.tests.map(({ command }, index) => `${command} || exit ${FIRST_CODE + index}`).join('\n');
+  const script = need.tests.map(({ command }, index) => `${command} || exit ${FIRST_EXIT_CODE + index}`).join('\n');
   const resources = { cpu: '100m', memory: '256Mi' };
   return {
     metadata: {
@@ -66,15 +72,19 @@ export function buildTrialPod(
 }
 
 /** Checks the outcome of an image's test pod. Returns `undefined` while the pod has no outcome yet. */
-export function judgeTrial({ image, tests }: ImageRequirement, { metadata, status }: Pod): Verdict | undefined {
+export function evaluateTrialPod(
+  { image, tests }: ImageRequirement,
+  { metadata, status }: Pod,
+): CheckResult | undefined {
   const { waiting, terminated } = status?.containerStatuses?.find(({ name }) => name === 'trial')?.state ?? {};
   const rebuild =
     "Howdah's own image comes from howdah images. Any other needs PostgreSQL and /bin/sh. Each must be built for the architecture of the nodes.";
-  if (NO_PULL.includes(waiting?.reason ?? '')) {
+  if (PULL_FAILURE_REASONS.includes(waiting?.reason ?? '')) {
     const fix = `Push it, or correct its name. A private registry needs Platform's imagePullSecrets, in ${metadata.namespace} too.`;
     return fail(`${image} cannot be pulled: ${waiting?.message ?? waiting?.reason}`, fix);
   }
-  if (NO_START.includes(waiting?.reason ?? '')) return fail(`${image} does not start: ${waiting?.message}`, rebuild);
+  if (START_FAILURE_REASONS.includes(waiting?.reason ?? ''))
+    return fail(`${image} does not start: ${waiting?.message}`, rebuild);
   if (terminated?.exitCode === 0) {
     const has = tests.length > 0 ? `, with ${tests.map(({ what }) => what).join(', ')}` : '';
     return pass(`${image} is pulled and runs${has}.`);
@@ -82,13 +92,13 @@ export function judgeTrial({ image, tests }: ImageRequirement, { metadata, statu
   if (status?.reason)
     return unknown(`The pod for ${image} was ended: ${status.message ?? status.reason}`, 'Run it again.');
   if (!terminated) return undefined;
-  const lacking = tests[terminated.exitCode - FIRST_CODE];
+  const lacking = tests[terminated.exitCode - FIRST_EXIT_CODE];
   const why = terminated.message ?? `${terminated.reason}, exit code ${terminated.exitCode}.`;
   return fail(lacking ? `${image} lacks ${lacking.what}.` : `${image} does not run: ${why}`, rebuild);
 }
 
 /** Explains why a pod had no outcome before the timeout. */
-export function judgeDelay({ image }: ImageRequirement, { status }: Pod): Verdict {
+export function explainTrialTimeout({ image }: ImageRequirement, { status }: Pod): CheckResult {
   const unplaced = status?.conditions?.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
   return unplaced
     ? unknown(`No node takes the pod for ${image}: ${unplaced.message}`, 'Make room on a node that has no taint.')

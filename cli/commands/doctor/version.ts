@@ -1,9 +1,9 @@
 import { MIN_KUBERNETES } from '../../../lib/api/v1/versions';
 import type { CheckContext } from './context';
-import { fail, pass, unknown, type Verdict } from './findings';
+import { type CheckResult, fail, pass, unknown } from './findings';
 
-export async function checkVersion({ client }: CheckContext): Promise<Verdict[]> {
-  return [judgeVersion(await client.request<ServerVersion>({ method: 'GET', path: '/version' }))];
+export async function checkVersion({ client }: CheckContext): Promise<CheckResult[]> {
+  return [evaluateVersion(await client.request<ServerVersion>({ method: 'GET', path: '/version' }))];
 }
 
 interface ServerVersion {
@@ -13,7 +13,7 @@ interface ServerVersion {
   readonly emulationMinor?: string;
 }
 
-export function judgeVersion({ gitVersion, emulationMajor, emulationMinor }: ServerVersion): Verdict {
+export function evaluateVersion({ gitVersion, emulationMajor, emulationMinor }: ServerVersion): CheckResult {
   const emulated = `${emulationMajor}.${emulationMinor}`;
   if (isAtLeast(emulated, MIN_KUBERNETES) === false) {
     return fail(`Kubernetes ${gitVersion} emulates ${emulated}.`, `Raise --emulated-version to ${MIN_KUBERNETES}.`);

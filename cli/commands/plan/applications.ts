@@ -92,11 +92,11 @@ function syncsComparedFiles({ before, after }: Required<Pair<Manifest>>, layouts
     isDeepStrictEqual(getValueAt(before.spec, field), getValueAt(after.spec, field));
   const folder = path.join(path.sep, String(getValueAt(after.spec, ['source', 'path'])), path.basename(now.file));
   // A file of a revision is named `revision:path`.
-  const liesThere = path.join(path.sep, now.file.replace(':', path.sep)).endsWith(folder);
+  const isInSourcePath = path.join(path.sep, now.file.replace(':', path.sep)).endsWith(folder);
   return (
     keeps('sources') &&
     keeps('source', 'repoURL') &&
     keeps('source', 'targetRevision') &&
-    (keeps('source', 'path') || liesThere)
+    (keeps('source', 'path') || isInSourcePath)
   );
 }

@@ -11,7 +11,7 @@ import { listChangesByPlatform } from './platform';
  * Stands in for the settings of a platform that is declared in another repository. That platform is assumed to have a
  * default store.
  */
-const SOME_PLATFORM: StoreDefaults = { clusterName: '<clusterName>', backup: { destination: '<prefix>' } };
+const ASSUMED_PLATFORM: StoreDefaults = { clusterName: '<clusterName>', backup: { destination: '<prefix>' } };
 
 /** Works out what a change does to a PostgreSQLCluster, and warns where it weakens the protection of the data. */
 export function planDatabase({ before, after }: Pair<Cluster>, { platform }: PlanContext): Outcome {
@@ -20,7 +20,7 @@ export function planDatabase({ before, after }: Pair<Cluster>, { platform }: Pla
   const from = resolveClusterSpec(before.spec);
   const to = resolveClusterSpec(after.spec);
   const { name, namespace = '' } = after.metadata;
-  const findStore = ({ backup }: Spec, settings = SOME_PLATFORM): Store | undefined =>
+  const findStore = ({ backup }: Spec, settings = ASSUMED_PLATFORM): Store | undefined =>
     backup?.enabled ? resolveStore(backup, settings, { name, namespace }) : undefined;
   const stores = { before: findStore(from, platform?.before), after: findStore(to, platform?.after) };
   const isSame = (part: (store: Store) => string): boolean =>
@@ -29,7 +29,7 @@ export function planDatabase({ before, after }: Pair<Cluster>, { platform }: Pla
     'spec.backup.destination': isSame(({ destination }) => destination),
     'spec.backup.endpoint': isSame(({ endpoint }) => normalizeEndpoint(endpoint)),
   };
-  const staysPut = Object.values(same).every(Boolean);
+  const isSameStore = Object.values(same).every(Boolean);
 
   const all = [
     ...changes.map((change) =>
@@ -43,8 +43,8 @@ export function planDatabase({ before, after }: Pair<Cluster>, { platform }: Pla
   };
   warn('SynchronousReplicationOff', describeSynchronousOff(from, to, after));
   warn('BackupsOff', stores.before && !stores.after && describeBackupsOff(to));
-  warn('BackupsOff', staysPut && describeLostArchive(platform));
-  const key = staysPut ? describeBackupKeyChange(name, from, to) : undefined;
+  warn('BackupsOff', isSameStore && describeLostArchive(platform));
+  const key = isSameStore ? describeBackupKeyChange(name, from, to) : undefined;
   warn(key?.backupsStop ? 'BackupsOff' : 'BackupKeyUnnamed', key?.message);
   warn('FailoverOff', failsOver(from) && !failsOver(to) && 'No standby will replace a failed primary by itself.');
   warn('Renamed', describeRenamedDatabases(from, to));

@@ -25,7 +25,7 @@ const MAX_PROSE_LENGTH = 1500;
 export function formatPlanAsText(plan: Plan): string {
   const blocks = plan.resources.map((resource) =>
     [
-      `${SIGNS[resource.action]} ${formatTitle(resource)}: ${formatVerdict(resource)}`,
+      `${SIGNS[resource.action]} ${formatTitle(resource)}: ${formatEffect(resource)}`,
       ...formatDetails(resource, { code: String, prose: String }).map((line) => `    ${line}`),
       ...resource.warnings.map(({ message }) => `    Warning: ${message}`),
     ].join('\n'),
@@ -40,7 +40,7 @@ export function formatPlanAsMarkdown(plan: Plan): string {
   );
   const blocks = plan.resources.map((resource) => ({
     resource,
-    title: `- ${resource.action} ${code(formatTitle(resource))}: **${formatVerdict(resource)}**`,
+    title: `- ${resource.action} ${code(formatTitle(resource))}: **${formatEffect(resource)}**`,
     details: [
       ...resource.warnings.map(({ message }) => `  - **Warning:** ${prose(message)}`),
       ...formatDetails(resource, { code, prose }).map((line) => `  - ${line}`),
@@ -56,7 +56,7 @@ function formatTitle({ environment, kind, namespace, name }: ResourcePlan): stri
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}${environment ? ` (${environment})` : ''}`;
 }
 
-function formatVerdict({ effect, changes, action }: ResourcePlan): string {
+function formatEffect({ effect, changes, action }: ResourcePlan): string {
   if (action === 'Create' && effect === 'Nothing') return 'created';
   const isUpgrade = changes.some((change) => change.field === 'spec.version' && change.effect === 'Downtime');
   return effect === 'Downtime' && isUpgrade ? 'upgrade with downtime' : WORDS[effect];
@@ -102,8 +102,8 @@ function formatHeadline({ safe, effect, resources }: Plan): string {
 
 function formatCounts(resources: readonly ResourcePlan[]): string[] {
   const sorted = EFFECTS.toReversed().flatMap((effect) => resources.filter((each) => each.effect === effect));
-  const verdicts = sorted.map(formatVerdict);
-  return [...new Set(verdicts)].map((word) => `${word} ${verdicts.filter((each) => each === word).length}`);
+  const effects = sorted.map(formatEffect);
+  return [...new Set(effects)].map((word) => `${word} ${effects.filter((each) => each === word).length}`);
 }
 
 function formatTotals({ resources, unchanged }: Plan): string {
@@ -143,7 +143,7 @@ export interface Block {
  */
 const DANGEROUS: readonly Effect[] = ['DataDeleted', 'DataRetained', 'Refused'];
 
-const CUT = '  - The text output has more.';
+const TRUNCATION_NOTE = '  - The text output has more.';
 
 /**
  * Returns the lines that fit in `room` characters, in the blocks' order. Room goes first to the titles of the dangerous
@@ -169,7 +169,7 @@ function fitBlocks(blocks: readonly Block[], room: number): { lines: string[]; o
     const count = shown.get(block) ?? Infinity;
     const line = block.details[count];
     const note = Number(count === 0) - Number(count === block.details.length - 1);
-    if (line === undefined || !take(line.length + 1 + note * (CUT.length + 1))) return false;
+    if (line === undefined || !take(line.length + 1 + note * (TRUNCATION_NOTE.length + 1))) return false;
     shown.set(block, count + 1);
     return true;
   };
@@ -182,7 +182,11 @@ function fitBlocks(blocks: readonly Block[], room: number): { lines: string[]; o
   const lines = blocks.flatMap((block) => {
     const count = shown.get(block);
     if (count === undefined) return [];
-    return [block.title, ...block.details.slice(0, count), ...(count > 0 && count < block.details.length ? [CUT] : [])];
+    return [
+      block.title,
+      ...block.details.slice(0, count),
+      ...(count > 0 && count < block.details.length ? [TRUNCATION_NOTE] : []),
+    ];
   });
   return { lines, omitted: blocks.filter((block) => !shown.has(block)).map(({ resource }) => resource) };
 }

@@ -91,9 +91,9 @@ function listNewFindings(before: Declaration | undefined, after: Declaration | u
   const all = (side: Declaration | undefined): Finding[] => [...(side?.findings ?? []), ...(side?.conflicts ?? [])];
   // Locations are removed before comparing, since a message may name the file and line of another object, and those
   // differ between the sides.
-  const gist = ({ message }: Finding): string => message.replace(/ at .+?:\d+\b| on line \d+/g, '');
-  const known = new Set(all(before).map(gist));
-  return all(after).filter((finding) => !known.has(gist(finding)));
+  const withoutLocations = ({ message }: Finding): string => message.replace(/ at .+?:\d+\b| on line \d+/g, '');
+  const known = new Set(all(before).map(withoutLocations));
+  return all(after).filter((finding) => !known.has(withoutLocations(finding)));
 }
 
 const INVALID_BEFORE: Warning = {

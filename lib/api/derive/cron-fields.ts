@@ -48,7 +48,7 @@ function expandField(part: string, { first, size, names = [] }: Field): number[]
   return [...new Set(values)];
 }
 
-const LONGEST_MONTHS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+const MAX_DAYS_IN_MONTH = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
 
 /**
  * Whether a schedule names only dates that do not exist, such as 30 February. The weekday does not matter, since every
@@ -56,5 +56,5 @@ const LONGEST_MONTHS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
  */
 export function isImpossibleSchedule(schedule: string): boolean {
   const [, , days = [], months = []] = parseCronValues(schedule);
-  return needsBothDays(schedule) && months.every((month) => Math.min(...days) > (LONGEST_MONTHS[month - 1] ?? 0));
+  return needsBothDays(schedule) && months.every((month) => Math.min(...days) > (MAX_DAYS_IN_MONTH[month - 1] ?? 0));
 }

@@ -42,13 +42,13 @@ export function withRules<S extends z.ZodType>(schema: S, ...rules: Rule<z.outpu
       message: formatAdvice(rule),
       ...(rule.field && { fieldPath: `.${rule.field}` }),
     };
-    const blamed = rule.field?.split('.') ?? [];
+    const errorPath = rule.field?.split('.') ?? [];
     const advice = { problem: rule.problem, fix: rule.fix };
     return withCheck(
       result,
       validation,
       () => advice,
-      (self) => (rule.holds(self) ? [] : [blamed]),
+      (self) => (rule.holds(self) ? [] : [errorPath]),
     );
   }, schema);
 }

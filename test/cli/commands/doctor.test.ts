@@ -1,29 +1,29 @@
 import { parse } from 'yaml';
 import {
-  judgeAbsent,
-  judgeApplications,
-  judgeArgoController,
-  judgeBeforeInstalling,
-  judgeHealthChecks,
+  evaluateApplications,
+  evaluateArgoController,
+  evaluateBeforeInstalling,
+  evaluateHealthChecks,
+  evaluateMissingApplications,
 } from '../../../cli/commands/doctor/argocd';
-import type { Verdict } from '../../../cli/commands/doctor/findings';
+import type { CheckResult } from '../../../cli/commands/doctor/findings';
 import { listImageRequirements } from '../../../cli/commands/doctor/image-requirements';
-import { judgeController, judgeGuards } from '../../../cli/commands/doctor/platform';
-import { judgeStorage } from '../../../cli/commands/doctor/storage';
-import { judgeDelay, judgeTrial } from '../../../cli/commands/doctor/trial-pod';
-import { judgeVersion } from '../../../cli/commands/doctor/version';
+import { evaluateController, evaluateGuards } from '../../../cli/commands/doctor/platform';
+import { evaluateStorage } from '../../../cli/commands/doctor/storage';
+import { evaluateTrialPod, explainTrialTimeout } from '../../../cli/commands/doctor/trial-pod';
+import { evaluateVersion } from '../../../cli/commands/doctor/version';
 import { platformSettingsSchema } from '../../../lib/api/v1/platform/settings';
 import { argoHealthChecks } from '../../../lib/gitops/health';
 import { tenantGuards } from '../../../lib/platform/tenant-guards';
 
-const formatVerdicts = (...verdicts: (Verdict | undefined)[]): string =>
-  verdicts.map((verdict) => (verdict ? `${verdict.status}: ${verdict.message}` : 'nothing')).join('\n');
+const formatResults = (...results: (CheckResult | undefined)[]): string =>
+  results.map((result) => (result ? `${result.status}: ${result.message}` : 'nothing')).join('\n');
 const database = (spec: object = {}): any => ({
   metadata: { name: 'db', namespace: 'shop' },
   spec: { instances: 1, version: '16', storage: { size: '1Gi' }, ...spec },
 });
 
-test.each<[Parameters<typeof judgeVersion>[0], string]>([
+test.each<[Parameters<typeof evaluateVersion>[0], string]>([
   [{ gitVersion: 'v1.31.0' }, 'pass'],
   [{ gitVersion: 'v1.100.2-eks-4096722' }, 'pass'],
   [{ gitVersion: 'v2.0.0' }, 'pass'],
@@ -31,7 +31,7 @@ test.each<[Parameters<typeof judgeVersion>[0], string]>([
   [{ gitVersion: 'v1.9.0' }, 'fail'],
   [{ gitVersion: 'v1.33.0', emulationMajor: '1', emulationMinor: '30' }, 'fail'],
   [{ gitVersion: 'devel' }, 'unknown'],
-])('Kubernetes %j: %s', (version, status) => expect(judgeVersion(version).status).toBe(status));
+])('Kubernetes %j: %s', (version, status) => expect(evaluateVersion(version).status).toBe(status));
 
 describe('storage', () => {
   const named = (name: string, more: object = {}): any => ({
@@ -58,7 +58,7 @@ describe('storage', () => {
     ['no expansion for autoGrow', [byDefault('a', fixed)], on({ autoGrow: { maxSize: '2Gi' } }), /^fail.*autoGrow/],
     ['immediate binding', [byDefault('a', { volumeBindingMode: 'Immediate' })], [], /^warn: .* one zone\.$/],
   ])('%s', (_, classes, databases, expected) =>
-    expect(formatVerdicts(...judgeStorage(classes, databases))).toMatch(expected),
+    expect(formatResults(...evaluateStorage(classes, databases))).toMatch(expected),
   );
 });
 
@@ -79,7 +79,7 @@ describe('Argo CD', () => {
     const annotations = owner
       ? { 'argocd.argoproj.io/tracking-id': `${owner}:/ConfigMap:argocd/argocd-cm` }
       : undefined;
-    expect(formatVerdicts(judgeHealthChecks({ metadata: { name: 'argocd-cm', annotations }, data }, writer))).toMatch(
+    expect(formatResults(evaluateHealthChecks({ metadata: { name: 'argocd-cm', annotations }, data }, writer))).toMatch(
       expected,
     );
   });
@@ -88,7 +88,7 @@ describe('Argo CD', () => {
     const identity = { name: 'argocd-cm', namespace: 'openshift-gitops' };
     const ownerReferences = [{ apiVersion: 'argoproj.io/v1beta1', kind: 'ArgoCD', name: 'main', uid: '1' }];
     const operated = { ...identity, ownerReferences };
-    const settingIn = ({ fix = '' }: Verdict): unknown => parse(fix.slice(fix.indexOf('\n')));
+    const settingIn = ({ fix = '' }: CheckResult): unknown => parse(fix.slice(fix.indexOf('\n')));
 
     test.each<[string, Record<string, string>, ReturnType<typeof root> | undefined, string]>([
       ['reverted', {}, root(true), 'fail'],
@@ -97,35 +97,37 @@ describe('Argo CD', () => {
       ['of another version, and fought over', older, root(true), 'fail'],
       ['of another version', older, undefined, 'warn'],
     ])('for checks that are %s, names the operator and prints its setting', (_, data, writer, status) => {
-      const verdict = judgeHealthChecks({ metadata: operated, data }, writer);
-      expect(verdict).toMatchObject({ status, message: expect.stringMatching(/operator .* ArgoCD resource main/) });
-      expect(verdict.fix).toContain('kubectl patch argocd main -n openshift-gitops --type merge');
-      expect(verdict.fix?.includes('healthChecks: false')).toBe(writer !== undefined);
-      expect(settingIn(verdict)).toEqual({ spec: { extraConfig: ours } });
+      const result = evaluateHealthChecks({ metadata: operated, data }, writer);
+      expect(result).toMatchObject({ status, message: expect.stringMatching(/operator .* ArgoCD resource main/) });
+      expect(result.fix).toContain('kubectl patch argocd main -n openshift-gitops --type merge');
+      expect(result.fix?.includes('healthChecks: false')).toBe(writer !== undefined);
+      expect(settingIn(result)).toEqual({ spec: { extraConfig: ours } });
     });
 
     test('passes once the operator alone writes the checks', () => {
       const settings = { metadata: operated, data: ours };
-      expect(judgeHealthChecks(settings).status).toBe('pass');
-      expect(judgeHealthChecks(settings, root(true))).toMatchObject({
+      expect(evaluateHealthChecks(settings).status).toBe('pass');
+      expect(evaluateHealthChecks(settings, root(true))).toMatchObject({
         status: 'warn',
         fix: 'Set healthChecks: false on GitOps.',
       });
     });
 
     test('names the operator before anything is installed', () => {
-      expect(formatVerdicts(judgeBeforeInstalling({ metadata: operated }))).toMatch(/^warn: .*ArgoCD resource main/);
+      expect(formatResults(evaluateBeforeInstalling({ metadata: operated }))).toMatch(/^warn: .*ArgoCD resource main/);
     });
 
     test("prints Helm's values, unless the root Application adds the checks", () => {
       const metadata = { ...identity, labels: { 'app.kubernetes.io/managed-by': 'Helm' } };
-      expect(settingIn(judgeHealthChecks({ metadata }))).toEqual({ configs: { cm: ours } });
-      expect(judgeHealthChecks({ metadata }, root(false)).status).toBe('pass');
+      expect(settingIn(evaluateHealthChecks({ metadata }))).toEqual({ configs: { cm: ours } });
+      expect(evaluateHealthChecks({ metadata }, root(false)).status).toBe('pass');
     });
   });
 
   test('with no folder and nothing installed, missing health checks are no failure', () => {
-    const statuses = [{}, ours].map((data) => judgeBeforeInstalling({ metadata: { name: 'argocd-cm' }, data }).status);
+    const statuses = [{}, ours].map(
+      (data) => evaluateBeforeInstalling({ metadata: { name: 'argocd-cm' }, data }).status,
+    );
     expect(statuses).toEqual(['warn', 'pass']);
   });
 
@@ -138,7 +140,7 @@ describe('Argo CD', () => {
     ['10.1.0.1:5000/argocd@sha256:00', 1, 'unknown'],
   ])('%s with %d ready: %s', (image, readyReplicas, status) => {
     const workload: any = { spec: { template: { spec: { containers: [{ image }] } } }, status: { readyReplicas } };
-    expect(judgeArgoController(workload, 'argocd').status).toBe(status);
+    expect(evaluateArgoController(workload, 'argocd').status).toBe(status);
   });
 
   test.each([
@@ -149,7 +151,7 @@ describe('Argo CD', () => {
   ])('an Application that is %s and %s', (sync, health, expected) => {
     const conditions = [{ message: 'repository not found' }];
     const status = { sync: { status: sync }, health: { status: health }, conditions };
-    expect(formatVerdicts(...judgeApplications([{ metadata: { name: 'a' }, status }]))).toMatch(expected);
+    expect(formatResults(...evaluateApplications([{ metadata: { name: 'a' }, status }]))).toMatch(expected);
   });
 
   test.each([
@@ -158,7 +160,7 @@ describe('Argo CD', () => {
     [['root', 'team'], ''],
   ])('a folder with two Applications, of which %j exist', (names, expected) => {
     const existing = names.map((name) => ({ metadata: { name } }));
-    expect(formatVerdicts(...judgeAbsent(['root', 'team'], existing))).toBe(expected);
+    expect(formatResults(...evaluateMissingApplications(['root', 'team'], existing))).toBe(expected);
   });
 });
 
@@ -170,7 +172,7 @@ describe('the platform', () => {
     [0, 2, 'fail'],
   ])('a controller with %d ready and %d up to date: %s', (availableReplicas, updatedReplicas, status) => {
     const controller: any = { metadata: {}, spec: { replicas: 2 }, status: { availableReplicas, updatedReplicas } };
-    expect(judgeController(controller).status).toBe(status);
+    expect(evaluateController(controller).status).toBe(status);
   });
 
   const guards: any[] = tenantGuards({ namespace: 'howdah-system', registry: 'a.test', images: [] });
@@ -185,7 +187,7 @@ describe('the platform', () => {
     ['only warning', 'howdah-system', policies, lenient, /^fail: Tenants are not guarded/],
     ['for another namespace', 'operators', policies, bindings, /^fail.* refuse a controller in operators/],
   ])('guards that are %s', (_, namespace, given, bound, expected) => {
-    expect(formatVerdicts(judgeGuards(namespace, given, bound))).toMatch(expected);
+    expect(formatResults(evaluateGuards(namespace, given, bound))).toMatch(expected);
   });
 });
 
@@ -231,11 +233,11 @@ describe('images', () => {
     [{ terminated: { exitCode: 255, message: 'exec format error' } }, {}, /^fail: .*exec format error/],
     [{ terminated: { exitCode: 137 } }, { reason: 'Evicted' }, /^unknown/],
   ])('a container that is %j %j', (state, more, expected) => {
-    expect(formatVerdicts(judgeTrial(need, pod(state, more)))).toMatch(expected);
+    expect(formatResults(evaluateTrialPod(need, pod(state, more)))).toMatch(expected);
   });
 
   test('a pod that no node takes is unknown, with the reason', () => {
     const conditions = [{ type: 'PodScheduled', status: 'False', message: '3 Insufficient cpu.' }];
-    expect(formatVerdicts(judgeDelay(need, pod({}, { conditions })))).toMatch(/^unknown: .*Insufficient cpu/);
+    expect(formatResults(explainTrialTimeout(need, pod({}, { conditions })))).toMatch(/^unknown: .*Insufficient cpu/);
   });
 });

@@ -25,13 +25,13 @@ function buildBackupOverview({ cluster, instances, primary }: Survey): BackupOve
   const report = instances.find(({ name }) => name === primary)?.report?.backup;
   const live = report?.destination === status.destination ? report : undefined;
   const { destination, credentialsSecret, keySecret } = status;
-  const attempt = toVerdict(findCondition(conditions, 'LastBackupSucceeded'));
+  const attempt = toBackupCondition(findCondition(conditions, 'LastBackupSucceeded'));
   return {
     ...status,
     ...(live?.facts && { running: undefined, ...live.facts }),
-    archiving: live?.archiving ?? toVerdict(findCondition(conditions, 'Archiving')),
+    archiving: live?.archiving ?? toBackupCondition(findCondition(conditions, 'Archiving')),
     failure: live ? (live.backupFailure ?? null) : attempt?.ok ? null : attempt,
-    verified: toVerdict(findCondition(conditions, 'BackupVerified')),
+    verified: toBackupCondition(findCondition(conditions, 'BackupVerified')),
     verifying: cluster.status?.verification?.progress,
     keepOutside: [
       'The Git repository that declares this database.',
@@ -42,7 +42,7 @@ function buildBackupOverview({ cluster, instances, primary }: Survey): BackupOve
   };
 }
 
-function toVerdict(condition: Condition | undefined): BackupCondition | null {
+function toBackupCondition(condition: Condition | undefined): BackupCondition | null {
   if (!condition || condition.status === 'Unknown') return null;
   return { ok: condition.status === 'True', reason: condition.reason, message: condition.message };
 }

@@ -79,7 +79,7 @@ export const maintenanceChangeRules: ChangeRules = {
       : noEffect('The cluster keeps its image.'),
 };
 
-const WAKES_ELSEWHERE = ' If a standby wakes as the primary, any unlogged tables are empty.';
+const UNLOGGED_ON_WAKE = ' If a standby wakes as the primary, any unlogged tables are empty.';
 
 export const lifecycleChangeRules: ChangeRules = {
   'spec.paused': (_, to) => noEffect(to.paused ? 'Changes and failovers stop.' : 'Changes and failovers go on.'),
@@ -87,7 +87,7 @@ export const lifecycleChangeRules: ChangeRules = {
     to.hibernated
       ? {
           effect: 'Downtime',
-          reason: `Every instance stops, at once. The volumes stay.${unloggedNote(to) && WAKES_ELSEWHERE}`,
+          reason: `Every instance stops, at once. The volumes stay.${unloggedNote(to) && UNLOGGED_ON_WAKE}`,
         }
       : reload('The instances start on their volumes.'),
   'spec.deletionPolicy': () => noEffect('It says what happens to the volumes when the cluster is removed.'),

@@ -6,7 +6,7 @@ import { avoids, matches, withKeyRules } from '../../schema/rules';
  * The settings that Howdah manages. Failover and its guarantees depend on these settings of connections, replication,
  * durability and logging.
  */
-const OWNED = [
+const MANAGED_PARAMETERS = [
   'listen_addresses',
   'port',
   'unix_socket_.*',
@@ -50,7 +50,7 @@ const FIELDS_INSTEAD = new Map([
 ]);
 
 /** Whoever could set these parameters could run code as the server, or read the server's keys. */
-const UNSAFE = [
+const UNSAFE_PARAMETERS = [
   'include.*',
   '.*_command',
   '.*_(library|libraries)',
@@ -74,12 +74,12 @@ export const parametersSchema = withKeyRules(
     fix: 'Use letters, digits and "_", with a "." after the name of an extension.',
   },
   {
-    ...avoids(buildNamePattern(UNSAFE), 'key'),
+    ...avoids(buildNamePattern(UNSAFE_PARAMETERS), 'key'),
     problem: 'would run a command, load a library or name a file',
     fix: 'Remove it from the parameters.',
   },
   {
-    ...avoids(buildNamePattern(OWNED), 'key'),
+    ...avoids(buildNamePattern(MANAGED_PARAMETERS), 'key'),
     problem: 'is managed by Howdah',
     fix: 'Remove it.',
     fixFor: (key) => {
