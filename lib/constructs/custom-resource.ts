@@ -9,8 +9,7 @@ import { checkWholeApp } from '../synth/app-checks';
 import { renderManifest } from '../synth/construct-tree';
 import { SynthError } from '../synth/diagnostics';
 import { validateOnce } from '../synth/once';
-import { findLoneSurrogates } from '../synth/surrogates';
-import { withSafeQuoting } from '../synth/yaml';
+import { findLoneSurrogates, withSafeQuoting } from '../synth/yaml';
 import { withoutEmptySections } from './empty-sections';
 import { isLazy, unitsToText } from './units';
 

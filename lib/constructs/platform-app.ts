@@ -11,8 +11,7 @@ import { listApiObjects, mark, renderManifest } from '../synth/construct-tree';
 import { SynthError } from '../synth/diagnostics';
 import { asOneSynth } from '../synth/once';
 import { writeOutput } from '../synth/output';
-import { ESCAPED_SURROGATE, findLoneSurrogates } from '../synth/surrogates';
-import { toYamlStream } from '../synth/yaml';
+import { ESCAPED_SURROGATE, findLoneSurrogates, toYamlStream } from '../synth/yaml';
 
 export interface PlatformAppProps extends Pick<AppProps, 'outdir' | 'resolvers'> {
   /**

@@ -1,5 +1,7 @@
 import { Alias, Document, Scalar, visit } from 'yaml';
+import { type FieldPath, formatFieldPath } from '../api/schema/field-path';
 import { isRecord } from '../api/schema/openapi';
+import type { FieldError } from '../api/schema/validation';
 
 /**
  * Strings that cdk8s does not quote, although YAML 1.2 or Kubernetes' parser reads them as another type: `0o7`, `=`.
@@ -80,4 +82,27 @@ function quoteAmbiguous(value: unknown): unknown {
   if (typeof value !== 'string') return value;
   if (needsJson(value)) return new JsonNode(value);
   return AMBIGUOUS.test(value) ? Object.assign(new Scalar(value), { type: Scalar.QUOTE_DOUBLE }) : value;
+}
+
+const LONE_SURROGATE = /\p{Surrogate}/u;
+
+/** How a lone surrogate appears in the written YAML. */
+export const ESCAPED_SURROGATE = /\\ud[89a-f]/;
+
+/**
+ * Finds the keys and strings that hold half of a UTF-16 surrogate pair, which no encoding that Kubernetes reads can
+ * represent.
+ */
+export function findLoneSurrogates(value: unknown, path: FieldPath = []): FieldError[] {
+  if (typeof value === 'string') return LONE_SURROGATE.test(value) ? [buildSurrogateError(path, value)] : [];
+  if (typeof value !== 'object' || value === null) return [];
+  return Object.entries(value).flatMap(([key, child]) => {
+    const below = [...path, Array.isArray(value) ? Number(key) : key];
+    return LONE_SURROGATE.test(key) ? [buildSurrogateError(below, undefined)] : findLoneSurrogates(child, below);
+  });
+}
+
+function buildSurrogateError(path: FieldPath, value: unknown): FieldError {
+  const problem = 'holds half of a character, as when a text is cut in the middle of an emoji';
+  return { field: formatFieldPath(path), value, problem, fix: 'Remove it, or cut the text between two characters.' };
 }
