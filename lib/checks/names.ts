@@ -3,8 +3,11 @@ import type { Cluster } from '../api/v1/cluster/kind';
 import { MAX_CLUSTER_NAME_LENGTH, PLATFORM_GROUP } from '../api/v1/names';
 import { type Declared, type Finding, formatGroupKind, getApiGroup, type Manifest } from './declared';
 
-/** The longest name of each `<group>/<kind>`. The limits below 63 leave room for what Kubernetes appends in a label. */
-const LONGEST_NAMES = new Map([
+/**
+ * The maximum length of a name, by `<group>/<kind>`. The limits below 63 leave room for the suffix that Kubernetes adds
+ * when it uses the name in a label.
+ */
+const MAX_NAME_LENGTHS = new Map([
   ['/Namespace', 63],
   ['/Service', 63],
   ['batch/Job', 63],
@@ -27,7 +30,7 @@ function buildNameFinding(at: Declared, problem: string, fix: string): Finding {
   return { severity: 'error', at, field: 'metadata.name', value: at.manifest.metadata.name, problem, fix };
 }
 
-/** Finds two declarations of one object, of which the last applied would silently win. */
+/** Finds objects that are declared twice. Whichever declaration was applied last would silently win. */
 export function findDuplicates(declared: readonly Declared[]): Finding[] {
   const firsts = new Map<string, Declared>();
   return declared.flatMap((entry) => {
@@ -52,14 +55,14 @@ export function findDuplicates(declared: readonly Declared[]): Finding[] {
 export function findLongNames(declared: readonly Declared[]): Finding[] {
   return declared.flatMap((entry) => {
     const { kind, metadata } = entry.manifest;
-    const longest = LONGEST_NAMES.get(formatGroupKind(entry.manifest)) ?? Infinity;
+    const longest = MAX_NAME_LENGTHS.get(formatGroupKind(entry.manifest)) ?? Infinity;
     if (metadata.name.length <= longest) return [];
     const problem = `has ${metadata.name.length} characters, and a ${kind}'s name may have ${longest}`;
     return buildNameFinding(entry, problem, 'Choose a shorter name.');
   });
 }
 
-/** Finds the objects that a database needs and would find taken, by a declaration or by another database. */
+/** Finds the children of a database whose names are already taken, by a declared object or another database's child. */
 export function findTakenNames(databases: readonly Declared<Cluster>[], declared: readonly Declared[]): Finding[] {
   const holders = new Map(
     declared.map(({ manifest, source }) => [formatIdentity(manifest), `is declared at ${source}`]),

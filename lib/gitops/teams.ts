@@ -14,7 +14,7 @@ export function getTeamNamespaces({ name, namespaces }: Team): string[] {
   return namespaces ?? [name];
 }
 
-/** Finds the entries of `teams` that would hand a team what is not its own. */
+/** Finds the entries of `teams` that would give a team a name or a namespace that belongs to someone else. */
 export function findTeamErrors({ teams, argoNamespace }: GitOpsSettings, bundles: readonly Bundle[]): string[] {
   if (teams.length === 0) return [];
   const charts = bundles.flatMap((bundle) => bundle.charts);
@@ -42,7 +42,7 @@ export function findTeamErrors({ teams, argoNamespace }: GitOpsSettings, bundles
     const chart = bundlesNamed.get(`team-${team.name}`)?.[0]?.charts[0];
     if (chart) {
       const problem = `would share its Application with the chart ${chart.node.path}`;
-      errors.push({ ...name, problem, fix: `Move that chart to the team's repository. ${BESIDE_A_TEAM}` });
+      errors.push({ ...name, problem, fix: `Move that chart to the team's repository. ${TEAM_TENANT_ADVICE}` });
     }
     for (const [position, value] of getTeamNamespaces(team).entries()) {
       const at = team.namespaces ? { field: `teams[${index}].namespaces[${position}]`, value } : name;
@@ -56,7 +56,7 @@ export function findTeamErrors({ teams, argoNamespace }: GitOpsSettings, bundles
         const problem = `is already a namespace of the team ${owner.name}`;
         errors.push({ ...at, problem, fix: 'List each namespace once.' });
       } else if (value !== team.name) {
-        const advice = adviceIfTaken(value, bundlesIn.get(value)?.[0]?.charts[0], databasesIn.get(value)?.[0]);
+        const advice = checkNamespaceUnused(value, bundlesIn.get(value)?.[0]?.charts[0], databasesIn.get(value)?.[0]);
         if (advice) errors.push({ ...at, ...advice });
       }
     }
@@ -64,10 +64,14 @@ export function findTeamErrors({ teams, argoNamespace }: GitOpsSettings, bundles
   return errors.map(formatFieldError);
 }
 
-const BESIDE_A_TEAM = "To put objects into a team's tenant, set their metadata.namespace in a chart that has none.";
+const TEAM_TENANT_ADVICE =
+  "To put objects into a team's tenant, set their metadata.namespace in a chart that has none.";
 
-/** A chart with a namespace is a team of this repository, and whoever deploys beside a database can read it. */
-function adviceIfTaken(
+/**
+ * Refuses a namespace that this repository already uses. A chart with that namespace belongs to another team, and a
+ * team that can deploy into a database's namespace can read the database.
+ */
+function checkNamespaceUnused(
   namespace: string,
   chart: Chart | undefined,
   database: ApiObject | undefined,
@@ -75,7 +79,7 @@ function adviceIfTaken(
   if (chart) {
     return {
       problem: `is the namespace of the chart ${chart.node.path}, which is a team of this repository`,
-      fix: `Remove it, or move that chart to the team's repository. ${BESIDE_A_TEAM}`,
+      fix: `Remove it, or move that chart to the team's repository. ${TEAM_TENANT_ADVICE}`,
     };
   }
   return (
@@ -86,7 +90,7 @@ function adviceIfTaken(
   );
 }
 
-/** Outside a tenant, nothing keeps a team from running a privileged pod. */
+/** Warns of teams' namespaces that are not tenants, where nothing keeps a team from running a privileged pod. */
 export function findUnguardedNamespaces({ teams }: GitOpsSettings, app: IConstruct): string[] {
   if (teams.length === 0) return [];
   const tenants = new Set(listApiObjects(app).flatMap(({ kind, name }) => (kind === tenantKind.kind ? [name] : [])));

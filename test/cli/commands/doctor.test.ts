@@ -1,29 +1,29 @@
 import { parse } from 'yaml';
 import {
-  judgeAbsent,
-  judgeApplications,
-  judgeArgoController,
-  judgeBeforeInstalling,
-  judgeHealthChecks,
+  evaluateApplications,
+  evaluateArgoController,
+  evaluateBeforeInstalling,
+  evaluateHealthChecks,
+  evaluateMissingApplications,
 } from '../../../cli/commands/doctor/argocd';
-import type { Verdict } from '../../../cli/commands/doctor/findings';
+import type { CheckResult } from '../../../cli/commands/doctor/findings';
 import { listImageRequirements } from '../../../cli/commands/doctor/image-requirements';
-import { judgeController, judgeGuards } from '../../../cli/commands/doctor/platform';
-import { judgeStorage } from '../../../cli/commands/doctor/storage';
-import { judgeDelay, judgeTrial } from '../../../cli/commands/doctor/trial-pod';
-import { judgeVersion } from '../../../cli/commands/doctor/version';
+import { evaluateController, evaluateGuards } from '../../../cli/commands/doctor/platform';
+import { evaluateStorage } from '../../../cli/commands/doctor/storage';
+import { evaluateTrialPod, explainTrialTimeout } from '../../../cli/commands/doctor/trial-pod';
+import { evaluateVersion } from '../../../cli/commands/doctor/version';
 import { platformSettingsSchema } from '../../../lib/api/v1/platform/settings';
 import { argoHealthChecks } from '../../../lib/gitops/health';
 import { tenantGuards } from '../../../lib/platform/tenant-guards';
 
-const formatVerdicts = (...verdicts: (Verdict | undefined)[]): string =>
-  verdicts.map((verdict) => (verdict ? `${verdict.status}: ${verdict.message}` : 'nothing')).join('\n');
+const formatResults = (...results: (CheckResult | undefined)[]): string =>
+  results.map((result) => (result ? `${result.status}: ${result.message}` : 'nothing')).join('\n');
 const database = (spec: object = {}): any => ({
   metadata: { name: 'db', namespace: 'shop' },
   spec: { instances: 1, version: '16', storage: { size: '1Gi' }, ...spec },
 });
 
-test.each<[Parameters<typeof judgeVersion>[0], string]>([
+test.each<[Parameters<typeof evaluateVersion>[0], string]>([
   [{ gitVersion: 'v1.31.0' }, 'pass'],
   [{ gitVersion: 'v1.100.2-eks-4096722' }, 'pass'],
   [{ gitVersion: 'v2.0.0' }, 'pass'],
@@ -31,7 +31,7 @@ test.each<[Parameters<typeof judgeVersion>[0], string]>([
   [{ gitVersion: 'v1.9.0' }, 'fail'],
   [{ gitVersion: 'v1.33.0', emulationMajor: '1', emulationMinor: '30' }, 'fail'],
   [{ gitVersion: 'devel' }, 'unknown'],
-])('the verdict on Kubernetes %j is %s', (version, status) => expect(judgeVersion(version).status).toBe(status));
+])('the result for Kubernetes %j is %s', (version, status) => expect(evaluateVersion(version).status).toBe(status));
 
 describe('storage', () => {
   const named = (name: string, more: object = {}): any => ({
@@ -62,8 +62,8 @@ describe('storage', () => {
     ['no expansion', [byDefault('a', fixed)], on({}), /^warn: .* a cannot expand[^\n]*$/],
     ['no expansion for autoGrow', [byDefault('a', fixed)], on({ autoGrow: { maxSize: '2Gi' } }), /^fail.*autoGrow/],
     ['immediate binding', [byDefault('a', { volumeBindingMode: 'Immediate' })], [], /^warn: .* one zone\.$/],
-  ])('the verdict with %s', (_, classes, databases, expected) =>
-    expect(formatVerdicts(...judgeStorage(classes, databases))).toMatch(expected),
+  ])('the result with %s', (_, classes, databases, expected) =>
+    expect(formatResults(...evaluateStorage(classes, databases))).toMatch(expected),
   );
 });
 
@@ -80,11 +80,11 @@ describe('Argo CD', () => {
     ['added by nobody', {}, undefined, undefined, /^fail: Argo CD lacks/],
     ['of another version', older, undefined, undefined, /^warn/],
     ['wanted by two Applications', {}, 'argo', root(false), /^fail: The Application argo writes argocd-cm/],
-  ])('the verdict on health checks that are %s', (_, data, owner, writer, expected) => {
+  ])('the result for health checks that are %s', (_, data, owner, writer, expected) => {
     const annotations = owner
       ? { 'argocd.argoproj.io/tracking-id': `${owner}:/ConfigMap:argocd/argocd-cm` }
       : undefined;
-    expect(formatVerdicts(judgeHealthChecks({ metadata: { name: 'argocd-cm', annotations }, data }, writer))).toMatch(
+    expect(formatResults(evaluateHealthChecks({ metadata: { name: 'argocd-cm', annotations }, data }, writer))).toMatch(
       expected,
     );
   });
@@ -93,7 +93,7 @@ describe('Argo CD', () => {
     const identity = { name: 'argocd-cm', namespace: 'openshift-gitops' };
     const ownerReferences = [{ apiVersion: 'argoproj.io/v1beta1', kind: 'ArgoCD', name: 'main', uid: '1' }];
     const operated = { ...identity, ownerReferences };
-    const settingIn = ({ fix = '' }: Verdict): unknown => parse(fix.slice(fix.indexOf('\n')));
+    const settingIn = ({ fix = '' }: CheckResult): unknown => parse(fix.slice(fix.indexOf('\n')));
 
     test.each<[string, Record<string, string>, ReturnType<typeof root> | undefined, string]>([
       ['reverted', {}, root(true), 'fail'],
@@ -102,38 +102,40 @@ describe('Argo CD', () => {
       ['of another version, and fought over', older, root(true), 'fail'],
       ['of another version', older, undefined, 'warn'],
     ])(
-      'for health checks that are %s, the verdict names the operator and prints its setting',
+      'for health checks that are %s, the result names the operator and prints its setting',
       (_, data, writer, status) => {
-        const verdict = judgeHealthChecks({ metadata: operated, data }, writer);
-        expect(verdict).toMatchObject({ status, message: expect.stringMatching(/operator .* ArgoCD resource main/) });
-        expect(verdict.fix).toContain('kubectl patch argocd main -n openshift-gitops --type merge');
-        expect(verdict.fix?.includes('healthChecks: false')).toBe(writer !== undefined);
-        expect(settingIn(verdict)).toEqual({ spec: { extraConfig: ours } });
+        const result = evaluateHealthChecks({ metadata: operated, data }, writer);
+        expect(result).toMatchObject({ status, message: expect.stringMatching(/operator .* ArgoCD resource main/) });
+        expect(result.fix).toContain('kubectl patch argocd main -n openshift-gitops --type merge');
+        expect(result.fix?.includes('healthChecks: false')).toBe(writer !== undefined);
+        expect(settingIn(result)).toEqual({ spec: { extraConfig: ours } });
       },
     );
 
-    test('the verdict is a pass once only the operator writes the health checks', () => {
+    test('the result is a pass once only the operator writes the health checks', () => {
       const settings = { metadata: operated, data: ours };
-      expect(judgeHealthChecks(settings).status).toBe('pass');
-      expect(judgeHealthChecks(settings, root(true))).toMatchObject({
+      expect(evaluateHealthChecks(settings).status).toBe('pass');
+      expect(evaluateHealthChecks(settings, root(true))).toMatchObject({
         status: 'warn',
         fix: 'Set healthChecks: false on GitOps.',
       });
     });
 
-    test('the verdict names the operator before anything is installed', () => {
-      expect(formatVerdicts(judgeBeforeInstalling({ metadata: operated }))).toMatch(/^warn: .*ArgoCD resource main/);
+    test('the result names the operator before anything is installed', () => {
+      expect(formatResults(evaluateBeforeInstalling({ metadata: operated }))).toMatch(/^warn: .*ArgoCD resource main/);
     });
 
-    test("the verdict prints Helm's values, unless the root Application adds the health checks", () => {
+    test("the result prints Helm's values, unless the root Application adds the health checks", () => {
       const metadata = { ...identity, labels: { 'app.kubernetes.io/managed-by': 'Helm' } };
-      expect(settingIn(judgeHealthChecks({ metadata }))).toEqual({ configs: { cm: ours } });
-      expect(judgeHealthChecks({ metadata }, root(false)).status).toBe('pass');
+      expect(settingIn(evaluateHealthChecks({ metadata }))).toEqual({ configs: { cm: ours } });
+      expect(evaluateHealthChecks({ metadata }, root(false)).status).toBe('pass');
     });
   });
 
   test('with no folder and nothing installed, missing health checks are not a failure', () => {
-    const statuses = [{}, ours].map((data) => judgeBeforeInstalling({ metadata: { name: 'argocd-cm' }, data }).status);
+    const statuses = [{}, ours].map(
+      (data) => evaluateBeforeInstalling({ metadata: { name: 'argocd-cm' }, data }).status,
+    );
     expect(statuses).toEqual(['warn', 'pass']);
   });
 
@@ -144,9 +146,9 @@ describe('Argo CD', () => {
     ['quay.io/argoproj/argocd:v3.4.0', 0, 'fail'],
     ['quay.io/argoproj/argocd:latest', 1, 'unknown'],
     ['10.1.0.1:5000/argocd@sha256:00', 1, 'unknown'],
-  ])('the verdict on the image %s with %d pods ready is %s', (image, readyReplicas, status) => {
+  ])('the result for the image %s with %d pods ready is %s', (image, readyReplicas, status) => {
     const workload: any = { spec: { template: { spec: { containers: [{ image }] } } }, status: { readyReplicas } };
-    expect(judgeArgoController(workload, 'argocd').status).toBe(status);
+    expect(evaluateArgoController(workload, 'argocd').status).toBe(status);
   });
 
   test.each([
@@ -154,19 +156,19 @@ describe('Argo CD', () => {
     ['OutOfSync', 'Progressing', /^warn/],
     ['Synced', 'Degraded', /^fail/],
     ['Unknown', 'Healthy', /^fail.*: repository not found$/],
-  ])('the verdict on an Application that is %s and %s', (sync, health, expected) => {
+  ])('the result for an Application that is %s and %s', (sync, health, expected) => {
     const conditions = [{ message: 'repository not found' }];
     const status = { sync: { status: sync }, health: { status: health }, conditions };
-    expect(formatVerdicts(...judgeApplications([{ metadata: { name: 'a' }, status }]))).toMatch(expected);
+    expect(formatResults(...evaluateApplications([{ metadata: { name: 'a' }, status }]))).toMatch(expected);
   });
 
   test.each([
     [[], ''],
     [['root'], 'warn: Argo CD lacks these Applications of the folder: team.'],
     [['root', 'team'], ''],
-  ])('the verdict on a folder with two Applications, of which %j exist', (names, expected) => {
+  ])('the result for a folder with two Applications, of which %j exist', (names, expected) => {
     const existing = names.map((name) => ({ metadata: { name } }));
-    expect(formatVerdicts(...judgeAbsent(['root', 'team'], existing))).toBe(expected);
+    expect(formatResults(...evaluateMissingApplications(['root', 'team'], existing))).toBe(expected);
   });
 });
 
@@ -177,10 +179,10 @@ describe('the platform', () => {
     [2, 1, 'warn'],
     [0, 2, 'fail'],
   ])(
-    'the verdict on a controller with %d pods ready and %d up to date is %s',
+    'the result for a controller with %d pods ready and %d up to date is %s',
     (availableReplicas, updatedReplicas, status) => {
       const controller: any = { metadata: {}, spec: { replicas: 2 }, status: { availableReplicas, updatedReplicas } };
-      expect(judgeController(controller).status).toBe(status);
+      expect(evaluateController(controller).status).toBe(status);
     },
   );
 
@@ -195,8 +197,8 @@ describe('the platform', () => {
     ['partly unbound', 'howdah-system', policies, bindings.slice(1), /^fail.* howdah-tenant-namespaces are/],
     ['only warning', 'howdah-system', policies, lenient, /^fail: Tenants are not guarded/],
     ['for another namespace', 'operators', policies, bindings, /^fail.* refuse a controller in operators/],
-  ])('the verdict on tenant guards that are %s', (_, namespace, given, bound, expected) => {
-    expect(formatVerdicts(judgeGuards(namespace, given, bound))).toMatch(expected);
+  ])('the result for tenant guards that are %s', (_, namespace, given, bound, expected) => {
+    expect(formatResults(evaluateGuards(namespace, given, bound))).toMatch(expected);
   });
 });
 
@@ -241,12 +243,12 @@ describe('images', () => {
     [{ terminated: { exitCode: 65 } }, {}, /^fail: i lacks b/],
     [{ terminated: { exitCode: 255, message: 'exec format error' } }, {}, /^fail: .*exec format error/],
     [{ terminated: { exitCode: 137 } }, { reason: 'Evicted' }, /^unknown/],
-  ])('the verdict on a trial container that is %j %j', (state, more, expected) => {
-    expect(formatVerdicts(judgeTrial(need, pod(state, more)))).toMatch(expected);
+  ])('the result for a trial container that is %j %j', (state, more, expected) => {
+    expect(formatResults(evaluateTrialPod(need, pod(state, more)))).toMatch(expected);
   });
 
-  test('the verdict on a pod that cannot be scheduled is unknown, and gives the reason', () => {
+  test('the result for a pod that cannot be scheduled is unknown, and gives the reason', () => {
     const conditions = [{ type: 'PodScheduled', status: 'False', message: '3 Insufficient cpu.' }];
-    expect(formatVerdicts(judgeDelay(need, pod({}, { conditions })))).toMatch(/^unknown: .*Insufficient cpu/);
+    expect(formatResults(explainTrialTimeout(need, pod({}, { conditions })))).toMatch(/^unknown: .*Insufficient cpu/);
   });
 });
